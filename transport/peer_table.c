@@ -2,7 +2,6 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/memory.h"
 
@@ -44,8 +43,7 @@ void lb_peer_table_create(lb_transport *transport, const lb_endpoint_address *en
 {
     transport->members = lb_calloc(ranks, sizeof(lb_peer)); /* untouched pages take no memory */
     transport->is_member_made = lb_calloc(ranks, sizeof *transport->is_member_made);
-    transport->member_addresses =
-        memcpy(lb_calloc(ranks, sizeof *endpoints), endpoints, ranks * sizeof *endpoints);
+    transport->member_addresses = endpoints;
     transport->ranks = ranks;
 }
 
@@ -72,7 +70,6 @@ void lb_peer_table_destroy(lb_transport *transport)
     visit_all((visitor){transport, clear_peer, NULL});
     free(transport->members);
     free(transport->is_member_made);
-    free(transport->member_addresses);
     free(transport->routed.routes);
     tdestroy(transport->outsiders, free);
 }

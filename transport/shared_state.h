@@ -57,7 +57,7 @@ struct lb_transport {
     lb_relay_thread *relay_thread;
     lb_peer *members; /* the job's ranks; see transport/peer_table.h */
     _Atomic bool *is_member_made;
-    lb_endpoint_address *member_addresses;
+    const lb_endpoint_address *member_addresses;
     uint32_t ranks;
     void *outsiders;        /* a search tree of other jobs' processes */
     lb_peer *last_outsider; /* They also form a list, as glibc 2.28 has no twalk_r. */

@@ -198,7 +198,7 @@ lb_transport_counters lb_transport_count(lb_transport *transport)
 
 uint64_t lb_transport_sent_to(const lb_transport *transport, uint32_t rank)
 {
-    return transport->members[rank].out.payload_bytes;
+    return transport->is_member_made[rank] ? transport->members[rank].out.payload_bytes : 0;
 }
 
 uint32_t lb_transport_ranks(const lb_transport *transport)

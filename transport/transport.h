@@ -77,7 +77,8 @@ typedef struct {
 lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error);
 const lb_endpoint_address *lb_transport_address(const lb_transport *transport);
 
-/* Begins to accept connections and to relay, given the addresses of the whole job by rank. */
+/* Begins to accept connections and to relay, given the addresses of the whole job by rank.
+ * Those must last until the transport is closed. */
 bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints,
                         uint32_t ranks, lb_error *error);
 

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 import harness
+from mpi_programs import Job, built, scene
 
 LARGEST = """
 tree: [{fanout: 64, rate: 1Gbit}, {fanout: 64, rate: 4Gbit}]
@@ -15,6 +16,21 @@ optical: {rate: 32Gbit, circuits: 2048}
 ABOVE_256 = """
 tree: [{fanout: 40, rate: 1Gbit}, {fanout: 7, rate: 4Gbit}]
 optical: {rate: 32Gbit, circuits: 1, connect: [[h1, h279]]}
+"""
+SMALL = """
+slots: 2
+mtu: 9000
+cpu: {speed: unlimited}
+tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
+optical: {rate: 10Gbit, circuits: 1, connect: [[h1, h2]]}
+"""
+AS_LARGE = ["--mca", "rtc_lambda_max_hosts", 0]
+WITHOUT_TABLE = [*AS_LARGE, "--mca", "orte_tmpdir_base", "/dev/shm"]  # Each host has its own.
+MAPS_TABLE = """
+from mpi4py import MPI
+maps = MPI.COMM_WORLD.allreduce("/addresses." in open("/proc/self/maps").read())
+if MPI.COMM_WORLD.rank == 0:
+    print(maps)
 """
 NEIGHBOURS = """
 from mpi4py import MPI
@@ -103,6 +119,50 @@ def test_ranks_know_each_others_hosts(run, parameters):
     done = run("tree: [{fanout: 4, rate: 1G}]\nslots: 2", "--", "mpirun", *parameters,
                harness.PYTHON, "-c", NEIGHBOURS)
     assert done.stdout.strip() == str([2] * 8) and "Unable to extract" not in done.stderr
+
+
+@pytest.mark.skipif(harness.OPEN_MPI_5, reason="only ORTE starts large jobs differently")
+class TestStartedAsALargeJob:
+    @pytest.fixture(scope="class")
+    def cluster(self, up_for_module):
+        return up_for_module(SMALL)
+
+    @pytest.mark.parametrize("options, ranks", [([], 0), (AS_LARGE, 8), (WITHOUT_TABLE, 0)])
+    def test_ranks_share_a_table_if_they_can_see_it(self, cluster, options, ranks):
+        assert cluster.mpirun(*options, harness.PYTHON, "-c", MAPS_TABLE).stdout == f"{ranks}\n"
+
+    def test_a_cluster_on_several_machines_has_no_table(self, cluster):
+        script = 'touch "$0"; mpirun -np 1 "$@" printenv LAMBDABED_ADDRESS_TABLE; rm "$0"'
+        done = cluster.exec("head", "sh", "-c", script,
+                            harness.STATE / cluster.name / "machines.json", *AS_LARGE)
+        assert done.stdout == "\n"
+
+    @pytest.mark.parametrize("placing", [[], ["-np", 4, "--map-by", "node"]])
+    def test_the_times_are_those_of_a_small_job(self, run, placing):
+        usual, with_table, without = (
+            run(SMALL, "--strict", "--", "mpirun", *options, *placing, built("strides.c")).stdout
+            for options in ([], AS_LARGE, WITHOUT_TABLE))
+        assert int(usual.split()[-1]) > 0 and with_table == usual and without == usual
+
+    @pytest.mark.long
+    @pytest.mark.parametrize("options", [
+        AS_LARGE, WITHOUT_TABLE, [*AS_LARGE, "--mca", "btl", "self,vader,tcp"],
+        [*AS_LARGE, "--mca", "btl", "self,vader,lambda,tcp"],
+    ], ids=["table", "no table", "tcp", "both"])
+    @pytest.mark.parametrize("source, ranks",
+                             [("threads.c", 5), ("one_sided.c", 5), ("spawn.c", 2)])
+    def test_a_program_passes(self, cluster, options, source, ranks):
+        job = Job(cluster, *options, "-np", ranks, "--map-by", "node", built(source))
+        assert job.output == "passed\n" and job.report["fidelity"]["verdict"] == "ok"
+
+    def test_mpi4py_passes(self, cluster):
+        assert cluster.mpirun(*AS_LARGE, "-np", 6, *scene("python")).stdout == "passed\n"
+
+    def test_a_rank_without_our_btl_ends_the_job(self, cluster):
+        program = built("size.c")
+        done = cluster.mpirun(*AS_LARGE, "-np", 2, program, ":", "-np", 1, "env",
+                              "OMPI_MCA_btl=self,tcp", program, status=1)
+        assert "rank 2 does not use this BTL" in done.stderr
 
 
 @pytest.mark.long

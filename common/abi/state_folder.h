@@ -21,6 +21,7 @@
 #define LB_STATE_TOPOLOGY "topology.yaml"
 #define LB_STATE_JOB_LOG "ledger" /* as in LAMBDABED_LEDGER */
 #define LB_STATE_LAUNCH_LOG "launches"
+#define LB_STATE_MACHINES "machines.json" /* only if it runs on Slurm's */
 #define LB_STATE_CIRCUITS "circuits.json"
 #define LB_STATE_EVENTS "events.json"
 #define LB_STATE_PLAN "plan.json"

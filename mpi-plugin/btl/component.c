@@ -85,8 +85,8 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
     if (!lb_btl_transport)
         return OPAL_SUCCESS;
     lb_idle_forget();
-    lb_btl_forget_peers();
     lb_btl_close_and_record(lb_btl_transport);
+    lb_btl_forget_peers();
     lb_btl_transport = NULL;
     return OPAL_SUCCESS;
 }

@@ -19,6 +19,7 @@ endif
 compat = static_library(
   'compat',
   'compat.c',
+  'large_job.c',
   'modex.c',
   'sessions.c',
   include_directories: root_include,

@@ -36,9 +36,9 @@ static void on_value(int status, opal_value_t *value, void *asked)
     answer(asked, found ? value->data.bo.bytes : NULL, found ? (size_t)value->data.bo.size : 0);
 }
 
-static bool ask(request *asked, const char *key, opal_proc_t *proc)
+static bool ask(request *asked, const char *key, opal_process_name_t process)
 {
-    return opal_pmix.get_nb(&proc->proc_name, key, NULL, on_value, asked) == OPAL_SUCCESS;
+    return opal_pmix.get_nb(&process, key, NULL, on_value, asked) == OPAL_SUCCESS;
 }
 
 #else
@@ -49,15 +49,15 @@ static void on_value(pmix_status_t status, pmix_value_t *value, void *asked)
     answer(asked, found ? value->data.bo.bytes : NULL, found ? value->data.bo.size : 0);
 }
 
-static bool ask(request *asked, const char *key, opal_proc_t *proc)
+static bool ask(request *asked, const char *key, opal_process_name_t process)
 {
-    OPAL_PMIX_CONVERT_NAME(&asked->name, &proc->proc_name);
+    OPAL_PMIX_CONVERT_NAME(&asked->name, &process);
     return PMIx_Get_nb(&asked->name, key, NULL, 0, on_value, asked) == PMIX_SUCCESS;
 }
 
 #endif
 
-void lb_modex_fetch(const char *key, opal_proc_t *const *procs, size_t count, void *values,
+void lb_modex_fetch(const char *key, opal_process_name_t process, size_t count, void *values,
                     size_t size)
 {
     request requests[BATCH];
@@ -66,9 +66,9 @@ void lb_modex_fetch(const char *key, opal_proc_t *const *procs, size_t count, vo
     for (size_t first = 0; first < count; first += BATCH) {
         size_t asked = count - first < BATCH ? count - first : BATCH;
         all.open = asked;
-        for (size_t i = 0; i < asked; i++) {
+        for (size_t i = 0; i < asked; i++, process.vpid++) {
             requests[i] = (request){.of = &all, .value = (char *)values + (first + i) * size};
-            if (!ask(&requests[i], key, procs[first + i]))
+            if (!ask(&requests[i], key, process))
                 answer(&requests[i], NULL, 0);
         }
         while (sem_wait(&all.answered) < 0)

@@ -6,7 +6,7 @@
 
 #include "mpi-plugin/compat/compat.h"
 
-/* Fills in `size` bytes of `values` for each process. Those of a process that has published nothing
- * of this size under the key are left as they are. */
-void lb_modex_fetch(const char *key, opal_proc_t *const *procs, size_t count, void *values,
+/* Fills in `size` bytes of `values` for each of `count` consecutive ranks, from this process on.
+ * Those of a process that has published nothing of this size under the key are left as they are. */
+void lb_modex_fetch(const char *key, opal_process_name_t process, size_t count, void *values,
                     size_t size);

@@ -42,7 +42,7 @@ if openmpi_major == 4
     'mca_rtc_lambda',
     'openmpi/orte/daemon.c',
     name_prefix: '',
-    dependencies: [libevent, openmpi_internals],
+    dependencies: [common, libevent, openmpi_internals],
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_dir: private_dir / 'openmpi',

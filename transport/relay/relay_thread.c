@@ -25,7 +25,7 @@ typedef struct direct_connect {
 } direct_connect;
 
 struct lb_relay_thread {
-    lb_endpoint_address *endpoints;
+    const lb_endpoint_address *endpoints;
     uint32_t ranks;
     const lb_endpoint_address *own;
     lb_mailbox *commands, *events;
@@ -322,7 +322,6 @@ static void free_thread(lb_relay_thread *thread)
     lb_relay_free(thread->relay);
     event_free(thread->commands_waiting);
     event_base_free(thread->loop);
-    free(thread->endpoints);
     free(thread);
 }
 
@@ -334,8 +333,7 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
         return NULL;
     }
     lb_relay_thread *thread = lb_calloc(1, sizeof *thread);
-    thread->endpoints = lb_calloc(setup->ranks, sizeof(lb_endpoint_address));
-    memcpy(thread->endpoints, setup->endpoints, setup->ranks * sizeof(lb_endpoint_address));
+    thread->endpoints = setup->endpoints;
     thread->ranks = setup->ranks;
     thread->own = &thread->endpoints[setup->rank];
     thread->commands = setup->commands;

@@ -9,7 +9,7 @@
 #include "transport/tcp/egress.h"
 
 typedef struct {
-    const lb_endpoint_address *endpoints; /* the job's, by rank; copied */
+    const lb_endpoint_address *endpoints; /* the job's, by rank; they outlive the thread */
     uint32_t ranks, rank;
     int listening;
     const char *control;  /* the controller's socket, or NULL */

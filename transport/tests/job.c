@@ -121,7 +121,7 @@ static void open_control(void)
 void job_start(const char *const tables[JOB_RANKS])
 {
     open_control();
-    lb_endpoint_address endpoints[JOB_RANKS];
+    static lb_endpoint_address endpoints[JOB_RANKS];
     lb_error error;
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
         lb_transport_config config = {.name = {1, rank},

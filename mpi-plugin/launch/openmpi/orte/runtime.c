@@ -3,14 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "common/abi/address_table.h"
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
 #include "mpi-plugin/launch/openmpi/openmpi.h"
 #include "mpi-plugin/launch/openmpi/runtime.h"
 
 #define SYSTEM_FILE_COPY "system.conf"
+#define DEFAULT_REQUESTS 4096
+#define MIN_REQUESTS 1024U /* leaves room for more ranks than slots */
+#define REQUESTS_OF_RANK 128
 
 static const lb_openmpi_setting parameters[] = {
     /* mpirun starts each host's daemon itself, and they talk to it alone. With `direct`
@@ -32,6 +37,16 @@ static const lb_openmpi_setting parameters[] = {
     {"odls", "^pspawn"},
 };
 
+/* Each daemon clears a table for the requests that it may have open, 4,096 or more by default. For
+ * each of its ranks, every other daemon asks at most once, and our BTL has a batch of its own. */
+static void limit_requests(const lb_topology *topology, lb_strv *lines)
+{
+    uint64_t requests = (uint64_t)(topology->host_count + REQUESTS_OF_RANK) * topology->slots;
+    if (requests < DEFAULT_REQUESTS)
+        lb_strv_add(lines, "orte_pmix_server_max_reqs = %u\n",
+                    MAX((unsigned)requests, MIN_REQUESTS));
+}
+
 static void list_parameters(const char *cluster, const lb_topology *topology, lb_strv *lines)
 {
     lb_path folder = lb_state_path(cluster, "");
@@ -42,6 +57,7 @@ static void list_parameters(const char *cluster, const lb_topology *topology, lb
     lb_strv_add(lines, "orte_tmpdir_base = %s/" LB_STATE_SESSIONS "\n", folder.text);
     lb_strv_add(lines, "orte_set_default_slots = %u\n", topology->slots);
     lb_strv_add(lines, "routed_radix = %d\n", LB_MAX_HOSTS);
+    limit_requests(topology, lines);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_strv_add(lines, "%s = %s\n", parameters[i].name, parameters[i].value);
 }
@@ -100,6 +116,7 @@ const lb_openmpi_runtime lb_runtime = {
     .variables_of_a_job =
         (const char *const[]){
             "OMPI_MCA_orte_fork_agent=*/lambdabed-rank",
+            (LB_ADDRESS_TABLE_VARIABLE "=*"),
             "ORTE_@(HNP_DVM_URI|SCHIZO_DETECTION)=*",
             "OMPI_MCA_@(ess|ess_base_*|pmix)=*",
             "OMPI_MCA_orte_@(*_uri|ess_*|app_num|launch|num_nodes|node_regex|*_session_dir)=*",

@@ -112,6 +112,7 @@ if host_machine.cpu_family() == 'x86_64'
     'calls/work.c',
     'calls/wrappers.c',
     'calls/wtime.c',
+    'compat/small_tables.c',
     name_prefix: '',
     include_directories: root_include,
     dependencies: [openmpi_headers, jansson.partial_dependency(compile_args: true)],

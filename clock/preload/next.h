@@ -13,5 +13,5 @@ void *lb_next_function(const char *name, void *caller);
         static void *_Atomic found;                                                                \
         if (!found)                                                                                \
             found = lb_next_function(#name, __builtin_return_address(0));                          \
-        (__typeof__(&name))found;                                                                  \
+        (__typeof__(&(name)))found;                                                                \
     })

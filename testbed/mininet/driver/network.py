@@ -25,7 +25,10 @@ echo 255 >/proc/sys/net/ipv4/ip_default_ttl
 """
 
 MAX_PING_GROUP = 2**31 - 1
-TAP_PACKETS = 10000  # that a host may send before the timekeeper reads them
+# What a node may send before the timekeeper reads it. A switch is asked about one frame at a time,
+# and the kernel allocates each queue in full.
+HOST_TAP_PACKETS = 10000
+SWITCH_TAP_PACKETS = 1000
 
 
 def _allow_ping() -> str:
@@ -150,10 +153,11 @@ class Builder:
     def bring_up(self, node: IsolatedNode, then: list[str]) -> str:
         """Each end of a link is a TAP, and the timekeeper holds the other side of all of them."""
         lines = addressing.loopback_lines()
+        packets = HOST_TAP_PACKETS if isinstance(node, Host) else SWITCH_TAP_PACKETS
         for end in node.intfList():
             lines.append(f"tuntap add name {end.name} mode tap vnet_hdr")
             lines.append(f"link set {end.name} address {end.mac} mtu {self.topology['mtu']} "
-                         f"txqueuelen {TAP_PACKETS} up")
+                         f"txqueuelen {packets} up")
         queues = [f"qdisc add dev {name} root noqueue" for name in node.intfNames()]
         return "\n".join([batch("ip", lines + then), batch("tc", queues)])
 

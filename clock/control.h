@@ -37,7 +37,9 @@ typedef struct {
 typedef struct {
     uint64_t serial;
     lb_time now;
-    lb_time busy_until; /* when the last frame arrived, or LB_NEVER while one is on its way */
+    /* When the last frame arrived, or when a lost one is to be sent again. It is LB_NEVER while one
+     * is on its way. */
+    lb_time busy_until;
     uint64_t escapes;
     char last_escape[sizeof((lb_escapes *)0)->last];
     uint32_t last_escape_user;

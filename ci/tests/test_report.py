@@ -74,8 +74,10 @@ def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
 
 @pytest.mark.parametrize("topology, options", [
     ("tree: [{fanout: 2, rate: 1Gbit, delay: 50ms}]", []),
-    ("tree: [{fanout: 3, rate: 100Mbit}]\nawg: {}", ["--mca", "btl_lambda_path", "awg"])],
-    ids=["tree", "ring"])
+    ("tree: [{fanout: 3, rate: 100Mbit}]\nawg: {}", ["--mca", "btl_lambda_path", "awg"]),
+    ("tree: [{fanout: 2, rate: 100Mbit, loss: 10%}]\nseed: 3\ncpu: {speed: unlimited}",
+     ["--mca", "btl_lambda_compress", "off"])],
+    ids=["tree", "ring", "loss"])
 def test_the_frames_that_follow_a_jobs_end_are_in_its_report(up, path, topology, options):
     def emulated(links):
         return {link["name"]: link["bytes"] for link in links if link["kind"] != "management"}

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -76,8 +77,10 @@ static void observe(void *context, uint32_t directed_link, const lb_packet *pack
 
 static lb_keeper_status status(void)
 {
+    lb_time links_until = lb_links_busy_until(links);
+    lb_time repairs_until = lb_tcp_repairs_until(lb_hosts_tcp(hosts));
     lb_keeper_status now = {.now = keeper.now,
-                            .busy_until = lb_links_busy_until(links),
+                            .busy_until = MAX(links_until, repairs_until),
                             .real_timeouts = lb_tcp_real_timeouts(lb_hosts_tcp(hosts)),
                             .turns = lb_threads_turns(threads),
                             .switch_questions = lb_switches_questions(switches),

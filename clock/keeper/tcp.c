@@ -85,6 +85,7 @@ struct lb_tcp {
     lb_event_queue *event_queue;
     lb_tcp_io io;
     uint64_t real_timeouts;
+    bool has_lost; /* in any flow so far */
     LIST_HEAD(bucket, flow) buckets[BUCKETS];
 };
 
@@ -172,7 +173,7 @@ static void note_loss(segment *one, uint64_t frames, lb_time now)
 {
     flow *from = one->flow;
     flow *back = find(from->tcp, lb_tcp_reversed(from->ends));
-    from->has_lost = true;
+    from->has_lost = from->tcp->has_lost = true;
     from->lost_on = one->tracker.lost_on;
     if (back)
         back->lost_on = from->lost_on;
@@ -660,6 +661,18 @@ uid_t lb_tcp_user(lb_tcp *tcp, lb_tcp_ends ends)
 {
     const flow *one = find(tcp, ends);
     return one ? one->user : LB_NO_USER;
+}
+
+lb_time lb_tcp_repairs_until(const lb_tcp *tcp)
+{
+    lb_time until = 0;
+    for (size_t i = 0; i < BUCKETS && tcp->has_lost; i++) {
+        const flow *one = NULL;
+        LIST_FOREACH (one, &tcp->buckets[i], next)
+            if (one->has_lost && is_waiting(one) && retransmission_timeout(one) <= SYN_TIMEOUT)
+                until = MAX(until, deadline_of(one));
+    }
+    return until;
 }
 
 uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp)

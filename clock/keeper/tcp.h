@@ -38,5 +38,9 @@ void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query);
 /* In a class, the user whose connection it is; LB_NO_USER if there is no such connection. */
 uid_t lb_tcp_user(lb_tcp *tcp, lb_tcp_ends ends);
 
+/* The last of the timeouts for which lost frames wait, or 0. One that has grown beyond a second
+ * does not count, since its path may be cut for good. */
+lb_time lb_tcp_repairs_until(const lb_tcp *tcp);
+
 /* Segments that a kernel sent again, which only one of its real timers can cause. */
 uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp);

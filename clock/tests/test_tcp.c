@@ -161,6 +161,24 @@ static void the_timeout_doubles_while_the_link_is_down(void **state)
     expect_all_by(LB_SECOND + (1 + 2 + 4) * (ROUND_TRIP + 200 * MS) + ROUND_TRIP / 2);
 }
 
+static void a_repair_is_expected_until_its_timeout_exceeds_a_second(void **state)
+{
+    (void)state;
+    connect_over(FAR);
+    assert_int_equal(lb_tcp_repairs_until(net->tcp), 0);
+    set_down(net, 1, true);
+    send_frames(1);
+    lb_time due = LB_SECOND;
+    for (int retries = 0; retries < 3; retries++) {
+        run_until(net, due + ROUND_TRIP);
+        due += (ROUND_TRIP + 200 * MS) << retries;
+        assert_int_equal(lb_tcp_repairs_until(net->tcp), due);
+    }
+    run_until(net, due + ROUND_TRIP);
+    assert_int_equal(lb_tcp_repairs_until(net->tcp), 0);
+    network_free(net);
+}
+
 static void a_lost_syn_is_sent_again_after_an_emulated_second_and_no_sooner(void **state)
 {
     (void)state;
@@ -372,6 +390,7 @@ int main(void)
         cmocka_unit_test(a_loss_before_a_frame_that_arrives_costs_one_round_trip),
         cmocka_unit_test(a_lost_tail_is_probed_after_two_round_trips),
         cmocka_unit_test(the_timeout_doubles_while_the_link_is_down),
+        cmocka_unit_test(a_repair_is_expected_until_its_timeout_exceeds_a_second),
         cmocka_unit_test(a_lost_syn_is_sent_again_after_an_emulated_second_and_no_sooner),
         cmocka_unit_test(connecting_is_given_up_after_127_seconds),
         cmocka_unit_test(sending_is_given_up_after_fifteen_retries),

@@ -9,6 +9,7 @@
 #define SILENT_LAPS 3                      /* A board sends its last check after two. */
 #define CLOSING_TIME (50 * LB_MILLISECOND) /* for frames that queue on slow links */
 #define CLOSING_DELAYS 24                  /* two round trips, over six links each way */
+#define REPAIR_TIME (2 * LB_SECOND)        /* for TCP's timeouts of up to a second */
 #define MAX_STANDSTILL (2 * LB_SECOND)     /* real */
 #define LOOK_PAUSE 1                       /* real milliseconds */
 
@@ -46,12 +47,17 @@ bool lb_await_silent_links(const lb_cluster *cluster)
         return false;
     lb_time began = clock.now;
     lb_time silence = silence_of(cluster->topology);
-    lb_time longest = closing_time_of(cluster->topology) + 2 * silence;
-    lb_time real_deadline =
-        lb_now() + MAX_STANDSTILL + (lb_time)((double)longest * lb_cluster_dilation(cluster));
+    lb_time closing_time = closing_time_of(cluster->topology) + 2 * silence;
+    lb_time real_began = lb_now();
+    bool has_lost = false;
     while (clock.now - MAX(began, clock.busy_until) < silence) {
+        has_lost |= clock.busy_until > clock.now && clock.busy_until != LB_NEVER;
+        lb_time longest = closing_time + (has_lost ? REPAIR_TIME : 0);
+        lb_time real_longest =
+            MAX_STANDSTILL + (lb_time)((double)longest * lb_cluster_dilation(cluster));
         poll(NULL, 0, LOOK_PAUSE);
-        if (clock.now - began > longest || lb_now() > real_deadline || !read_clock(cluster, &clock))
+        if (clock.now - began > longest || lb_now() - real_began > real_longest ||
+            !read_clock(cluster, &clock))
             return false;
     }
     return true;

@@ -66,8 +66,8 @@ typedef struct {
     const char *launcher_cure;
     const char *plugins_script; /* succeeds if this MPI can load our plugins */
 
-    /* The bytes that a host's daemon and rank keep about each other host of a large job. */
-    size_t memory_a_peer;
+    /* The bytes that a host's daemon and rank take, and what they add for each other host. */
+    size_t memory_a_rank, memory_a_peer;
 } lb_mpi_launcher;
 
 typedef struct {

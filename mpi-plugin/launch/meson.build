@@ -25,7 +25,11 @@ ras_sources = files(
 )
 if openmpi_major == 4
   runtime_table = 'openmpi/orte/runtime.c'
-  launch_args += ['-DLB_OPENMPI_DAEMON="orted"', '-DLB_OPENMPI_MEMORY_A_PEER=8192']
+  launch_args += [
+    '-DLB_OPENMPI_DAEMON="orted"',
+    '-DLB_OPENMPI_MIB_A_RANK=6',
+    '-DLB_OPENMPI_MEMORY_A_PEER=2048',
+  ]
   shared_library(
     'mca_ras_lambda',
     ras_sources,
@@ -52,6 +56,7 @@ else
   runtime_table = 'openmpi/prrte/runtime.c'
   launch_args += [
     '-DLB_OPENMPI_DAEMON="prted"',
+    '-DLB_OPENMPI_MIB_A_RANK=7',
     '-DLB_OPENMPI_MEMORY_A_PEER=25600',
     '-DLB_PMIX_COMPONENTS="@0@"'.format(pmix.get_variable('libdir') / 'pmix'),
   ]

@@ -28,11 +28,12 @@ lb_needs lb_cluster_needs(const lb_topology *topology, bool with_job)
     uint64_t routes = topology->is_tree ? 0 : hosts * switches; /* each a flow */
     for (uint32_t host = 0; host < hosts; host++)
         routes += topology->nodes[host].routed_ports > 1 ? hosts / 4 : 0; /* smaller than flows */
-    uint64_t of_job = ranks * 7 * MIB + ranks * ranks * lb_launcher_in_use()->memory_a_peer;
+    const lb_mpi_launcher *launcher = lb_launcher_in_use();
+    uint64_t of_job = ranks * (launcher->memory_a_rank + ranks * launcher->memory_a_peer);
     uint64_t of_init = 5 * topology->node_count;
     uint64_t of_timekeeper = 2 * links + 2 * switches + 5 * ranks;
     return (lb_needs){{
-        [LB_MEMORY] = 64 * MIB + hosts * 2 * MIB + of_job + switches * 8 * MIB + routes * KIB,
+        [LB_MEMORY] = 64 * MIB + hosts * 2 * MIB + of_job + switches * 16 * MIB + routes * KIB,
         [LB_DESCRIPTORS] = 64 + MAX(of_init, of_timekeeper),
         [LB_THREADS] = 32 + hosts + 11 * ranks + 7 * switches,
         [LB_NAMESPACES] = 1 + topology->node_count,

@@ -33,5 +33,6 @@ const lb_mpi_launcher lb_openmpi_launcher = {
         "for file in mca_*_lambda.so; do kind=${file#mca_}; kind=${kind%%_*}; case $all in "
         "*mca:$kind:lambda:*) ;; "
         "*) echo \"Open MPI cannot load $file\"; exit 1;; esac; done",
+    .memory_a_rank = (size_t)LB_OPENMPI_MIB_A_RANK << 20,
     .memory_a_peer = LB_OPENMPI_MEMORY_A_PEER,
 };

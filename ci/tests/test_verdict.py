@@ -6,6 +6,7 @@ import pytest
 
 import harness
 from harness import PYTHON
+from mpi_programs import built
 
 DEGRADED = 123  # the exit status under --strict
 
@@ -33,6 +34,19 @@ def reason_for(tmp_path):
 def test_an_idle_run_is_ok_and_strict_keeps_a_commands_own_failure(run):
     assert run("star-2", "--strict", "--", "sleep", 0.1).stderr == "lambdabed: verdict: ok\n"
     run("star-2", "--strict", "--", "false", status=1)
+
+
+def test_a_program_that_sleeps_without_the_clock_library_is_named(lab, reason_for, tmp_path):
+    """The loader executes a static program by itself, and the clock library does not see that."""
+    static = tmp_path / "static"
+    harness.call("cc", "-static", "-x", "c", "-", "-o", static,
+                 input="#include <unistd.h>\nint main(void) { sleep(10); }")
+    reason = reason_for(lab, "-np", 1, "/lib64/ld-linux-x86-64.so.2", static)
+    assert "did not load the clock library" in reason
+
+
+def test_a_program_that_is_slow_to_load_degrades_nothing(lab):
+    lab.mpirun("--strict", "-np", 1, built("slow_loading.c"))
 
 
 def test_a_static_program_runs_and_is_named(lab, reason_for, tmp_path):

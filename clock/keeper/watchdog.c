@@ -1,6 +1,7 @@
 #include "clock/keeper/watchdog.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock/control.h"
 #include "clock/keeper/processors.h"
 #include "common/memory.h"
 
@@ -76,7 +78,14 @@ static bool has_continued(const lb_watched *one, lb_real_time now)
     return state == 't';
 }
 
-static lb_sighting look_at(lb_watched *one, lb_real_time now)
+/* A program's clock library sleeps at its start, until the timekeeper has answered it. */
+static bool keeper_owes_answers(void)
+{
+    return poll(&(struct pollfd){LB_KEEPER_LISTENER_FD, POLLIN, 0}, 1, 0) > 0;
+}
+
+/* `unseen` is the time since the last look. */
+static lb_sighting look_at(lb_watched *one, lb_real_time now, lb_time unseen)
 {
     if (one->reason == LB_WATCHED_STOPPED)
         return has_continued(one, now) ? LB_SEEN_CONTINUED : LB_SEEN_NOTHING;
@@ -84,11 +93,11 @@ static lb_sighting look_at(lb_watched *one, lb_real_time now)
     one->is_traced |= state == 't';
     if (state == 'T' || state == 't')
         return LB_SEEN_STOPPED;
-    /* One that was starved may only just have begun a wait, of which the timekeeper will hear. */
-    return state == 'S' && one->part->slots[one->slot].state == LB_SLOT_STATE_RUNNING &&
-                   lb_real_between(one->heard, now) > UNRESPONSIVE_AFTER
-               ? LB_SEEN_UNRESPONSIVE
-               : LB_SEEN_NOTHING;
+    /* Silence alone proves nothing, since the thread or the watchdog may have been starved. */
+    if (state == 'S' && one->part->slots[one->slot].state == LB_SLOT_STATE_RUNNING &&
+        !keeper_owes_answers())
+        one->slept += MIN(unseen, LAUNCH_PAUSE);
+    return one->slept > UNRESPONSIVE_AFTER ? LB_SEEN_UNRESPONSIVE : LB_SEEN_NOTHING;
 }
 
 static void check_thread(lb_watchdog *watchdog, lb_watched *one, lb_real_time now)
@@ -101,13 +110,11 @@ static void check_thread(lb_watchdog *watchdog, lb_watched *one, lb_real_time no
     if (one->reason == LB_WATCHED_RUNNING && one->part->slots[one->slot].is_launching &&
         lb_real_between(one->next_signal, now) < LAUNCH_PAUSE)
         return;
-    if (!lb_real_is_set(one->heard)) {
-        one->heard = now;
+    if (!lb_real_is_set(one->next_look))
         one->next_look = lb_real_after(now, look_pause);
-    }
     if (lb_real_has_come(one->next_look, now)) {
+        lb_sighting seen = look_at(one, now, look_pause + lb_real_between(one->next_look, now));
         one->next_look = lb_real_after(now, look_pause);
-        lb_sighting seen = look_at(one, now);
         one->seen = seen;
         if (seen != LB_SEEN_NOTHING) {
             lb_part_call_attention(one->part, one->slot);
@@ -189,7 +196,8 @@ void lb_watchdog_watch(lb_watchdog *watchdog, lb_watched *watched, lb_watch_reas
         LIST_INSERT_HEAD(&watchdog->watched, watched, next);
     if (begins || reason != watched->reason)
         watched->since = (lb_real_time){0};
-    watched->heard = (lb_real_time){0};
+    watched->next_look = (lb_real_time){0};
+    watched->slept = 0;
     watched->reason = reason;
     watched->seen = LB_SEEN_NOTHING;
     watchdog->has_had_turns |= begins;

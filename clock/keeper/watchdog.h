@@ -37,8 +37,9 @@ typedef struct lb_watched {
 
     LIST_ENTRY(lb_watched) next;
     lb_watch_reason reason;
-    bool is_traced;                                    /* A debugger has been seen to stop it. */
-    lb_real_time since, heard, next_signal, next_look; /* not set until the next tick */
+    bool is_traced;                             /* A debugger has been seen to stop it. */
+    lb_real_time since, next_signal, next_look; /* not set until the next tick */
+    lb_time slept; /* in real time, as far as it has been seen to since it was last heard */
 } lb_watched;
 
 /* Pins the calling thread to the home processor. */

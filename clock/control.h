@@ -15,6 +15,9 @@ typedef enum {
     LB_KEEPER_TRACE,   /* Records in the spool that follows, or without one no longer. */
     LB_KEEPER_FLUSH,   /* Writes what it has recorded so far. */
     LB_KEEPER_TRAFFIC, /* Starts `traffic`. */
+    /* `machine`: the socket to it, and the TAP that joins their management networks. On a worker,
+     * the listening socket that stands for the controller's follows. */
+    LB_KEEPER_JOIN,
 } lb_keeper_operation;
 
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
     bool down;
     bool is_followed; /* by another change, which is to happen at the same instant */
     lb_keeper_traffic traffic;
+    uint32_t machine;
     uint64_t serial; /* which the reply repeats */
 } lb_keeper_request;
 

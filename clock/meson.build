@@ -23,25 +23,40 @@ keeper_lib = static_library(
 )
 keeper = declare_dependency(link_with: keeper_lib, dependencies: controller)
 
-executable(
-  'lambdabed-timekeeper',
+keeper_io = static_library(
+  'keeper_io',
   'keeper/capture.c',
   'keeper/hosts.c',
   'keeper/loop.c',
-  'keeper/main.c',
   'keeper/parts.c',
   'keeper/processes.c',
   'keeper/processors.c',
   'keeper/schedule_watch.c',
+  'keeper/service.c',
   'keeper/spool_writer.c',
   'keeper/switches.c',
   'keeper/thread_report.c',
   'keeper/threads.c',
   'keeper/watchdog.c',
+  'sync/channel.c',
+  'sync/lead.c',
+  'sync/log_relay.c',
+  'sync/socket_relay.c',
+  'sync/tunnel.c',
+  'sync/workers.c',
   dependencies: [keeper, threads],
-  install: true,
-  install_dir: private_dir,
 )
+
+foreach name, main : {'timekeeper': 'keeper/main.c', 'worker-timekeeper': 'sync/worker_main.c'}
+  executable(
+    'lambdabed-' + name,
+    main,
+    link_with: keeper_io,
+    dependencies: [keeper, threads],
+    install: true,
+    install_dir: private_dir,
+  )
+endforeach
 
 # mpi-plugin/ adds the wrappers of MPI's calls, and makes the library.
 clock_library_sources = files(

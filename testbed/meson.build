@@ -5,6 +5,7 @@ subdir('compare')
 subdir('figure')
 subdir('pages')
 subdir('slurm')
+subdir('spread')
 
 testbed_lib = static_library(
   'testbed',
@@ -61,6 +62,7 @@ testbed_lib = static_library(
   'report/timeline.c',
   'report/verdict.c',
   slurm_sources,
+  spread_sources,
   'submit/front_end.c',
   'submit/keyboard.c',
   'submit/scheduler_client.c',
@@ -76,11 +78,11 @@ testbed_lib = static_library(
   'trace/report_timeline.c',
   'trace/spool_reader.c',
   'trace/trace.c',
-  dependencies: [controller, gang, launch, libm, mnl, otf2, threads, xxhash],
+  dependencies: [controller, gang, launch, libm, mnl, nettle, otf2, threads, xxhash],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
-  dependencies: [controller, gang, launch, libm, mnl, otf2, threads, xxhash],
+  dependencies: [controller, gang, launch, libm, mnl, nettle, otf2, threads, xxhash],
 )
 
 command = executable(
@@ -129,9 +131,11 @@ command = executable(
   'cli/planning.c',
   'cli/report.c',
   'cli/run.c',
+  'cli/run_on_slurm.c',
   'cli/schedule.c',
   'cli/scheduler.c',
   'cli/shell.c',
+  'cli/slurm_options.c',
   'cli/spec.c',
   'cli/status.c',
   'cli/submit.c',
@@ -190,12 +194,14 @@ install_subdir(
 foreach name : [
   'capacity',
   'confidence',
+  'cut',
   'figure',
   'init_protocol',
   'links',
   'options',
   'outcome',
   'pattern',
+  'peer',
   'progress',
   'restart',
   'results',

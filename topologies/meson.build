@@ -12,6 +12,7 @@ topologies_lib = static_library(
   'model/host_names.c',
   'model/json.c',
   'model/link_parameters.c',
+  'model/machines.c',
   'model/networks/awg.c',
   'model/networks/build.c',
   'model/networks/graph.c',

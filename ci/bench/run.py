@@ -33,6 +33,7 @@ import shared_memory
 import sharing
 import simgrid
 import speed
+import spread
 import stored
 import timeline
 import tracing
@@ -125,6 +126,11 @@ COMPARISONS: dict[str, Callable[[Bench], Table]] = {
     "side-by-side": comparisons.side_by_side,
     "slurm-comparison": comparisons.on_slurm,
 }
+SPREAD: dict[str, Callable[[Bench], Table]] = {
+    "spread-times": spread.same_times,
+    "spread-sooner": spread.sooner,
+    "spread-costs": spread.costs,
+}
 SHARING: dict[str, Callable[[Bench], Table]] = {
     "turns": sharing.turns,
     "response": sharing.response,
@@ -143,7 +149,8 @@ SCALE: dict[str, Callable[[Bench], Table]] = {
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "routing": ROUTING, "speed": SPEED,
           "planning": PLANNING, "budgets": BUDGETS, "schedules": SCHEDULES,
           "networks": NETWORKS, "awg": AWG, "views": VIEWS, "tracing": TRACING,
-          "sharing": SHARING, "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS,
+          "sharing": SHARING, "dsm": DSM, "comparisons": COMPARISONS, "spread": SPREAD,
+          "defaults": DEFAULTS,
           "collectives": COLLECTIVES, "scale": SCALE}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 

@@ -32,9 +32,11 @@ static void release_first(lb_event *event, lb_time now)
     free(first);
 }
 
-/* 0 if no note holds it. One for the present instant does, or the packet could overtake others. */
-static lb_time due_time(const lb_early_send *notes, lb_packet *packet, lb_time now)
+lb_time lb_held_until(const lb_early_send *notes, lb_packet *packet, lb_time now)
 {
+    if (!packet->tcp ||
+        (packet->size == packet->header && lb_tcp_header(packet)[LB_TCP_FLAGS] == TH_ACK))
+        return 0;
     lb_tcp_ends ends = lb_tcp_ends_of(packet);
     lb_time due = 0;
     for (const lb_early_send *note = notes; note < notes + LB_MAX_EARLY_SENDS; note++) {
@@ -45,12 +47,10 @@ static lb_time due_time(const lb_early_send *notes, lb_packet *packet, lb_time n
     return due;
 }
 
-void lb_held_sends_pass(lb_held_sends *sends, const lb_early_send *notes, lb_nic *nic,
-                        lb_packet *packet, lb_time now)
+void lb_held_sends_pass(lb_held_sends *sends, lb_time due, lb_nic *nic, lb_packet *packet,
+                        lb_time now)
 {
-    bool is_bare = packet->size == packet->header && lb_tcp_header(packet)[LB_TCP_FLAGS] == TH_ACK;
-    lb_time due = is_bare ? 0 : due_time(notes, packet, now);
-    if (!due) {
+    if (due < now) {
         lb_tcp_send(sends->tcp, nic, packet, now);
         return;
     }

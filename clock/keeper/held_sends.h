@@ -16,7 +16,10 @@ typedef struct {
 void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp,
                         uint32_t host);
 
-/* Hands a TCP packet of the host's own to lb_tcp_send, now or when it is due. `notes` are those
- * that the connection's user has for the host. */
-void lb_held_sends_pass(lb_held_sends *sends, const lb_early_send *notes, lb_nic *nic,
-                        lb_packet *packet, lb_time now);
+/* The time until which a host's notes hold a packet of its own, or 0. One for the present instant
+ * does hold it, or the packet could overtake others. */
+lb_time lb_held_until(const lb_early_send *notes, lb_packet *packet, lb_time now);
+
+/* Hands a TCP packet of the host's own to lb_tcp_send: when it is due, or now if that is past. */
+void lb_held_sends_pass(lb_held_sends *sends, lb_time due, lb_nic *nic, lb_packet *packet,
+                        lb_time now);

@@ -21,6 +21,8 @@
 
 typedef struct interface {
     lb_watch tap;
+    lb_remote_delivery *deliver; /* in place of the TAP, or NULL */
+    void *context;
     lb_hosts *hosts;
     lb_nic nic;
     uint32_t host;
@@ -56,31 +58,43 @@ static void send_datagram(interface *from, lb_packet *packet, lb_time now)
         nic->counters->emulator_drops += nic->counters->drops - drops;
 }
 
-static void send_segment(interface *from, lb_packet *packet, lb_time now)
+static void take(interface *from, lb_packet *packet, lb_time due, lb_path_cost so_far,
+                 lb_delivery_tracker *onward)
 {
     lb_hosts *hosts = from->hosts;
+    lb_time now = hosts->keeper->now;
+    lb_packet_take_stamp(packet);
+    packet->cause = lb_recorder_latest(hosts->keeper->recorder, from->host);
+    if (!packet->ip || !is_own(from->host, packet, LB_IP_SOURCE))
+        lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, onward, now);
+    else if (packet->tcp)
+        lb_held_sends_pass(&hosts->held[from->host], due, &from->nic, packet, now);
+    else
+        send_datagram(from, packet, now);
+}
+
+void lb_hosts_send(lb_hosts *hosts, uint32_t directed_link, lb_packet *packet, lb_time due)
+{
+    take(&hosts->by_directed_link[directed_link], packet, due, (lb_path_cost){0}, NULL);
+}
+
+/* By the notes of the connection's user. */
+static lb_time held_until(const interface *from, lb_packet *packet)
+{
+    const lb_hosts *hosts = from->hosts;
     const lb_part *part = hosts->keeper->parts;
-    if (part->next)
+    if (part->next && packet->tcp)
         part = lb_part_of(hosts->keeper, lb_tcp_user(hosts->tcp, lb_tcp_ends_of(packet)));
-    lb_held_sends_pass(&hosts->held[from->host], part->memory->early_sends[from->host], &from->nic,
-                       packet, now);
+    return lb_held_until(part->memory->early_sends[from->host], packet, hosts->keeper->now);
 }
 
 /* Returns whether there was any packet. */
 static bool collect(interface *from, lb_path_cost so_far, lb_delivery_tracker *onward)
 {
-    lb_time now = from->hosts->keeper->now;
     bool found = false;
-    for (lb_packet *packet; (packet = lb_tap_read(from->tap.fd, from->nic.counters));
-         found = true) {
-        lb_packet_take_stamp(packet);
-        packet->cause = lb_recorder_latest(from->hosts->keeper->recorder, from->host);
-        if (!packet->ip || !is_own(from->host, packet, LB_IP_SOURCE))
-            lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, onward, now);
-        else if (packet->tcp)
-            send_segment(from, packet, now);
-        else
-            send_datagram(from, packet, now);
+    for (lb_packet *packet;
+         !from->deliver && (packet = lb_tap_read(from->tap.fd, from->nic.counters)); found = true) {
+        take(from, packet, held_until(from, packet), so_far, onward);
         lb_packet_release(packet);
     }
     return found;
@@ -94,18 +108,15 @@ static void on_readable(lb_watch *tap)
 static void write_to(void *context, uint32_t directed_link, lb_packet *packet)
 {
     lb_hosts *hosts = context;
-    lb_link_counters *counters = &hosts->keeper->counters[directed_link ^ 1];
+    const interface *to = &hosts->by_directed_link[directed_link];
     hosts->keeper->must_look = true;
     lb_packet_show_stamp(packet);
-    ssize_t written =
-        write(hosts->by_directed_link[directed_link].tap.fd,
-              (char *)packet + offsetof(lb_packet, offload), sizeof packet->offload + packet->size);
+    if (to->deliver)
+        to->deliver(to->context, directed_link, packet);
+    else if (write(to->tap.fd, (char *)packet + offsetof(lb_packet, offload),
+                   sizeof packet->offload + packet->size) < 0)
+        lb_tap_count_refusal(packet, errno, &hosts->keeper->counters[directed_link ^ 1]);
     lb_packet_take_stamp(packet);
-    if (written >= 0)
-        return;
-    counters->drops += packet->frames;
-    if (errno != EIO) /* as the interface is down */
-        counters->emulator_drops += packet->frames;
 }
 
 /* For packets that the timekeeper sends in a kernel's place. It asks that kernel for the route. */
@@ -200,6 +211,14 @@ void lb_hosts_attach(lb_hosts *hosts, uint32_t directed_link, int tap)
     hosts->by_host[fresh->host] = fresh;
     follow_routes(hosts, fresh);
     lb_keeper_watch(keeper, &fresh->tap, EPOLLIN);
+}
+
+void lb_hosts_attach_remote(lb_hosts *hosts, uint32_t directed_link, lb_remote_delivery *deliver,
+                            void *context)
+{
+    lb_hosts_attach(hosts, directed_link, -1);
+    hosts->by_directed_link[directed_link].deliver = deliver;
+    hosts->by_directed_link[directed_link].context = context;
 }
 
 lb_tcp *lb_hosts_tcp(const lb_hosts *hosts)

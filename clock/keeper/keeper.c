@@ -1,5 +1,6 @@
 #include "clock/keeper/keeper.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -56,4 +57,11 @@ lb_packet *lb_tap_read(int fd, lb_link_counters *counters)
         spare = NULL;
         return packet;
     }
+}
+
+void lb_tap_count_refusal(const lb_packet *packet, int cause, lb_link_counters *counters)
+{
+    counters->drops += packet->frames;
+    if (cause != EIO) /* as the interface is down */
+        counters->emulator_drops += packet->frames;
 }

@@ -7,9 +7,11 @@
 #include "clock/keeper/recorder.h"
 #include "clock/real_time.h"
 #include "topologies/model/counters.h"
+#include "topologies/model/machines.h"
 
 typedef struct {
     const lb_topology *topology;
+    lb_machines machines;
     lb_clock_page *page;
     struct lb_part *parts; /* a list */
     lb_time now;
@@ -36,3 +38,6 @@ void lb_keeper_dispatch(const lb_keeper *keeper, uint64_t tag);
 
 /* Reads one packet from a TAP; NULL once there is none. */
 lb_packet *lb_tap_read(int fd, lb_link_counters *counters);
+
+/* Counts a packet whose writing to a TAP has failed with that error. */
+void lb_tap_count_refusal(const lb_packet *packet, int cause, lb_link_counters *counters);

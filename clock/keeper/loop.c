@@ -12,6 +12,7 @@ typedef struct {
     lb_keeper *keeper;
     lb_threads *threads;
     lb_task_scheduler *scheduler;
+    const lb_workers *workers;
     lb_speed_limit limit;
     uint32_t sleeps;
     struct epoll_event ready[256];
@@ -72,7 +73,8 @@ static void advance(loop *self)
     lb_keeper *keeper = self->keeper;
     for (int done = 0; !keeper->must_look && !lb_task_scheduler_turns(self->scheduler); done++) {
         lb_queued_event first = lb_event_queue_first(&keeper->event_queue);
-        if (first.time > keeper->now && lb_task_scheduler_stalls(self->scheduler)) {
+        if (first.time > keeper->now &&
+            (lb_task_scheduler_stalls(self->scheduler) || lb_workers_stall(self->workers))) {
             serve_descriptors(self, sleep_until(self, LB_REAL_NEVER));
             return;
         }
@@ -89,23 +91,53 @@ static void advance(loop *self)
     }
 }
 
-void lb_keeper_run(lb_keeper *keeper, lb_threads *threads, double dilation)
+/* Takes one step towards settling, unless this machine has. */
+static bool settles(loop *self)
+{
+    lb_keeper *keeper = self->keeper;
+    keeper->must_look |= lb_threads_attend(self->threads);
+    if (lb_task_scheduler_turns(self->scheduler)) {
+        serve_descriptors(self, sleep_until(self, LB_REAL_NEVER));
+        keeper->must_look = true;
+    } else if (keeper->must_look) {
+        serve_descriptors(self, await_descriptors(self, 0));
+    } else {
+        return true;
+    }
+    return false;
+}
+
+void lb_keeper_run(lb_keeper *keeper, lb_threads *threads, const lb_workers *workers,
+                   double dilation)
 {
     loop self = {.keeper = keeper,
                  .threads = threads,
                  .scheduler = lb_threads_scheduler(threads),
+                 .workers = workers,
                  .limit = {dilation, keeper->now, lb_real_now()}};
     for (lb_real_time held_until;;) {
-        keeper->must_look |= lb_threads_attend(threads);
-        if (lb_task_scheduler_turns(self.scheduler)) {
+        if (!settles(&self))
+            continue;
+        if (!lb_workers_have_settled(workers))
             serve_descriptors(&self, sleep_until(&self, LB_REAL_NEVER));
-            keeper->must_look = true;
-        } else if (keeper->must_look) {
-            serve_descriptors(&self, await_descriptors(&self, 0));
-        } else if (!lb_real_is_set(held_until = lb_threads_held_until(threads))) {
+        else if (!lb_real_is_set(held_until = lb_threads_held_until(threads)))
             advance(&self);
-        } else if (!lb_task_scheduler_serve_head(self.scheduler, keeper->now)) {
+        else if (!lb_task_scheduler_serve_head(self.scheduler, keeper->now))
             serve_descriptors(&self, sleep_until(&self, held_until));
+    }
+}
+
+void lb_keeper_follow(lb_keeper *keeper, lb_threads *threads, lb_lead *lead)
+{
+    loop self = {.keeper = keeper, .threads = threads, .scheduler = lb_threads_scheduler(threads)};
+    for (;;) {
+        if (!settles(&self))
+            continue;
+        if (lb_lead_takes_round(lead)) {
+            begin_round(&self);
+        } else {
+            lb_lead_settle(lead, threads);
+            serve_descriptors(&self, sleep_until(&self, LB_REAL_NEVER));
         }
     }
 }

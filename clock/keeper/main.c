@@ -1,44 +1,34 @@
 /* lambdabed-timekeeper: owns a cluster's clock and all of its links. Init starts it, hands it the
  * TAPs, and ends the cluster if it dies. docs/clock.md tells how it works. */
 #include <getopt.h>
-#include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "clock/keeper/capture.h"
 #include "clock/keeper/hosts.h"
 #include "clock/keeper/loop.h"
 #include "clock/keeper/schedule_watch.h"
+#include "clock/keeper/service.h"
 #include "clock/keeper/spool_writer.h"
 #include "clock/keeper/switches.h"
 #include "clock/keeper/traffic_meter.h"
 #include "common/abi/link_log.h"
-#include "common/descriptors.h"
-#include "common/ipc/stall_report.h"
+#include "common/abi/state_folder.h"
 #include "common/log.h"
 #include "common/membership.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "topologies/model/routing.h"
 
 #define USAGE                                                                                      \
-    "usage: lambdabed-timekeeper --topology FILE --counters FILE --switches FOLDER "               \
-    "--link-log FILE --state FILE [--dilation N] [--no-flow-cache] [--class-owner UID]"
+    "usage: lambdabed-timekeeper --state FOLDER [--dilation N] [--no-flow-cache] "                 \
+    "[--class-owner UID]"
 #define FOLLOWER_TIMEOUT 10000 /* real milliseconds */
-
-_Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each host");
-
-_Static_assert(LB_TREE_NETWORK >> 16 == LB_PACKET_NETWORK_PREFIX, "the library knows the network");
 
 static lb_keeper keeper;
 static lb_spool_writer spool = {.fd = -1};
-static uid_t class_owner;
 static int link_log;
 static bool *is_down; /* by link, as that log has it */
 static lb_links *links;
@@ -46,6 +36,7 @@ static lb_hosts *hosts;
 static lb_switches *switches;
 static lb_captures *captures;
 static lb_threads *threads;
+static lb_workers *workers;
 static lb_traffic_meter meter;
 
 static void route(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet)
@@ -75,6 +66,28 @@ static void observe(void *context, uint32_t directed_link, const lb_packet *pack
     lb_captures_observe(captures, directed_link, packet, frame);
 }
 
+static lb_activity_id begin_turn(void *context, lb_recorded_thread *thread,
+                                 const lb_recorded_turn *turn, lb_tcp_query *query, uid_t member)
+{
+    lb_tcp *tcp = context;
+    if (query)
+        query->is_known = false;
+    if (query && lb_member_reaches(member, lb_tcp_user(tcp, query->ends)))
+        lb_tcp_answer(tcp, query);
+    return lb_recorder_turn(keeper.recorder, thread, turn);
+}
+
+static void note(void *context, lb_recorded_thread *thread, lb_thread_event event)
+{
+    (void)context;
+    if (event == LB_THREAD_DESCRIPTOR_READY)
+        lb_recorder_descriptor_ready(keeper.recorder, thread, keeper.now);
+    else if (event == LB_THREAD_SIGNALLED)
+        lb_recorder_signal(keeper.recorder, thread, keeper.now);
+    else
+        lb_recorder_exit(keeper.recorder, thread, keeper.now);
+}
+
 static lb_keeper_status status(void)
 {
     lb_time links_until = lb_links_busy_until(links);
@@ -86,6 +99,7 @@ static lb_keeper_status status(void)
                             .switch_questions = lb_switches_questions(switches),
                             .is_spool_full = keeper.parts->memory->spool.is_full};
     lb_parts_report_escapes(&keeper, &now);
+    lb_workers_add_status(workers, &now);
     for (size_t directed_link = 0; directed_link < 2 * keeper.topology->link_count; directed_link++)
         now.emulator_drops += keeper.counters[directed_link].emulator_drops;
     return now;
@@ -157,6 +171,8 @@ static bool serve_request(const lb_watch *control)
         flush_trace();
     else if (request.operation == LB_KEEPER_TRAFFIC)
         lb_hosts_start_traffic(hosts, request.traffic);
+    else if (request.operation == LB_KEEPER_JOIN)
+        lb_workers_add(workers, request.machine, fds[0], fds[1]);
     lb_keeper_status reply = status();
     reply.serial = request.serial;
     bool replied = lb_packet_send(control->fd, &reply, sizeof reply, NULL, 0);
@@ -171,56 +187,11 @@ static void on_request(lb_watch *control)
         continue;
 }
 
-/* NULL if a member's part cannot be made. The process then runs outside the clock. */
-static const lb_part *part_for(uid_t user)
+/* The clock begins at the machine's own time. */
+static void set_clocks(void)
 {
-    lb_part *part = lb_part_of(&keeper, user);
-    if (!lb_is_member(user, class_owner) || part != keeper.parts)
-        return part;
-    lb_error error;
-    if ((part = lb_parts_add(&keeper, user, &error)))
-        lb_threads_add_part(threads, part);
-    else
-        lb_parts_note_escape(&keeper, error.text);
-    return part;
-}
-
-static void on_connection(lb_watch *listener)
-{
-    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd)) {
-        const lb_part *part = part_for(lb_peer_user(fd));
-        if (part)
-            lb_packet_send(fd, "", 1, part->fds,
-                           part->fds[LB_SPOOL_FD] < 0 ? LB_SPOOL_FD : LB_CLOCK_FDS);
-    }
-}
-
-static void describe_threads(void *context, FILE *out)
-{
-    lb_threads_describe(context, out);
-}
-
-static void on_asker(lb_watch *listener)
-{
-    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        lb_waits_answer(fd, describe_threads, threads);
-}
-
-static bool make_page(lb_error *error)
-{
-    const lb_topology *topology = keeper.topology;
-    keeper.watches = epoll_create1(EPOLL_CLOEXEC);
-    if (!lb_parts_make_first(&keeper, error))
-        return false;
     lb_clock_page *page = keeper.page;
-    page->keeper = getpid();
-    page->host_count = topology->host_count;
-    page->cores = topology->slots;
-    page->overhead = topology->cpu.overhead;
-    for (uint32_t host = 0; host < topology->host_count; host++)
-        page->speeds[host] = topology->nodes[host].speed;
-    for (uint32_t host = 0; host < topology->host_count && topology->is_ecmp; host++)
-        page->port_seeds[host] = (uint32_t)lb_routing_hash(topology, ~(uint64_t)host) | 1U << 31;
+    keeper.now = lb_real_now().nanoseconds;
     for (clockid_t id = 0; id < LB_CLOCK_IDS; id++) {
         struct timespec reading;
         if (clock_gettime(id, &reading) == 0)
@@ -231,87 +202,72 @@ static bool make_page(lb_error *error)
     clock_gettime(CLOCK_REALTIME, &date);
     page->offsets[CLOCK_REALTIME] = page->offsets[CLOCK_REALTIME_COARSE] =
         (lb_time_of(&date) - keeper.now) / LB_MILLISECOND * LB_MILLISECOND;
-    return true;
 }
 
 typedef struct {
-    const char *topology, *counters, *switches, *link_log, *state, *class_owner;
+    const char *folder, *class_owner;
     double dilation;
     bool caches;
 } settings;
 
 static bool read_options(int argc, char **argv, settings *chosen, lb_error *error)
 {
-    static const struct option options[] = {{"topology", required_argument, NULL, 't'},
-                                            {"counters", required_argument, NULL, 'c'},
-                                            {"switches", required_argument, NULL, 's'},
+    static const struct option options[] = {{"state", required_argument, NULL, 's'},
                                             {"dilation", required_argument, NULL, 'd'},
-                                            {"link-log", required_argument, NULL, 'l'},
-                                            {"state", required_argument, NULL, 'a'},
                                             {"no-flow-cache", no_argument, NULL, 'n'},
                                             {"class-owner", required_argument, NULL, 'o'},
                                             {0}};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        chosen->topology = option == 't' ? optarg : chosen->topology;
-        chosen->counters = option == 'c' ? optarg : chosen->counters;
-        chosen->switches = option == 's' ? optarg : chosen->switches;
-        chosen->link_log = option == 'l' ? optarg : chosen->link_log;
-        chosen->state = option == 'a' ? optarg : chosen->state;
+        chosen->folder = option == 's' ? optarg : chosen->folder;
         chosen->class_owner = option == 'o' ? optarg : chosen->class_owner;
         chosen->caches &= option != 'n';
         if (option == '?' ||
             (option == 'd' && !lb_parse_dilation(optarg, &chosen->dilation, error)))
             return lb_bad_input(error, USAGE);
     }
-    return (chosen->topology && chosen->counters && chosen->switches && chosen->link_log &&
-            chosen->state) ||
-           lb_bad_input(error, USAGE);
+    return chosen->folder || lb_bad_input(error, USAGE);
 }
 
 static bool set_up(const settings *chosen, lb_error *error)
 {
     static lb_watch control = {LB_KEEPER_CONTROL_FD, on_request};
-    static lb_watch listener = {LB_KEEPER_LISTENER_FD, on_connection};
-    static lb_watch askers = {.ready = on_asker};
-    keeper.now = lb_real_now().nanoseconds; /* The two clocks begin together. */
-    lb_log_use_clock(&keeper.now);
+    static lb_path counters, changes, circuits, sockets;
+    counters = lb_path_of("%s/" LB_STATE_COUNTERS, chosen->folder);
+    changes = lb_path_of("%s/" LB_STATE_LINK_LOG, chosen->folder);
+    circuits = lb_path_of("%s/" LB_STATE_CIRCUITS, chosen->folder);
+    sockets = lb_path_of("%s/" LB_STATE_SWITCHES, chosen->folder);
+    uid_t class_owner = LB_NO_USER;
     if (!lb_parse_class_owner(chosen->class_owner, &class_owner, error) ||
-        !(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
-        !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)) ||
-        !lb_traffic_meter_init(&meter, &keeper, chosen->counters, error) ||
-        (link_log = lb_link_log_open(chosen->link_log, error)) < 0)
+        !lb_service_prepare(&keeper, chosen->folder, error))
+        return false;
+    set_clocks();
+    if (!(keeper.counters = lb_counters_map(counters.text, keeper.topology, true, error)) ||
+        !lb_traffic_meter_init(&meter, &keeper, counters.text, error) ||
+        (link_log = lb_link_log_open(changes.text, error)) < 0)
         return false;
     is_down = lb_calloc(keeper.topology->link_count, sizeof *is_down);
     keeper.recorder = lb_recorder_new(keeper.topology);
     links = lb_links_new(keeper.topology, &keeper.event_queue, keeper.counters, keeper.recorder,
                          &(lb_links_io){NULL, route, is_in_transit, deliver, observe});
     lb_rotor *rotor = lb_rotor_new(keeper.topology, &keeper.event_queue, links, keeper.counters);
-    if (!lb_schedule_watch(&keeper, rotor, chosen->state, error))
+    if (!lb_schedule_watch(&keeper, rotor, circuits.text, error))
         return false;
     hosts = lb_hosts_new(&keeper, links, rotor);
-    switches = lb_switches_new(&keeper, links, chosen->switches, chosen->caches);
+    switches = lb_switches_new(&keeper, links, sockets.text, chosen->caches);
     captures = lb_captures_new(&keeper, links);
-    threads = lb_threads_new(&keeper, lb_hosts_tcp(hosts));
+    lb_threads_io io = {lb_hosts_tcp(hosts), begin_turn, note};
+    workers = lb_workers_new(&keeper, hosts, &io, chosen->folder);
     lb_keeper_watch(&keeper, &control, EPOLLIN);
-    lb_keeper_watch(&keeper, &listener, EPOLLIN);
-    askers.fd = lb_waits_open("clock", &(struct sockaddr_un){0});
-    lb_keeper_watch(&keeper, &askers, EPOLLIN);
-    return threads || lb_fail(error, "cannot start a thread; see `ulimit -u`");
+    threads = lb_service_open(&keeper, &io, class_owner, error);
+    return threads;
 }
 
 int main(int argc, char **argv)
 {
-    /* It has a descriptor for each link and process, and frees packets by the gigabyte. */
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    mallopt(M_TRIM_THRESHOLD, 256 * 1024 * 1024);
-    (void)signal(SIGPIPE, SIG_IGN);
-
     settings chosen = {.dilation = 1, .caches = true};
     lb_error error;
     if (read_options(argc, argv, &chosen, &error) && set_up(&chosen, &error))
-        lb_keeper_run(&keeper, threads, chosen.dilation);
+        lb_keeper_run(&keeper, threads, workers, chosen.dilation);
     lb_log("%s", error.text);
     return error.bad_input ? 2 : 1;
 }

@@ -36,7 +36,7 @@ typedef struct lb_thread {
 struct lb_threads {
     lb_keeper *keeper;
     lb_task_scheduler *scheduler;
-    lb_tcp *tcp;
+    lb_threads_io io;
     lb_watchdog *watchdog;
     lb_processes *processes;
     unsigned holders, unlimited_holders;
@@ -48,6 +48,11 @@ struct lb_threads {
 static lb_thread_slot *slot_of(const thread *one)
 {
     return &one->watched.part->slots[one->watched.slot];
+}
+
+static void note(thread *one, lb_thread_event event)
+{
+    one->all->io.note(one->all->io.context, &one->recorded, event);
 }
 
 static void rewatch(thread *one, bool begins)
@@ -63,14 +68,14 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     lb_threads *all = context;
     thread *one = LB_CONTAINER(task, thread, task);
     lb_thread_slot *slot = slot_of(one);
-    if (one->asks_tcp) {
-        lb_tcp_query query = slot->query;
-        query.is_known = false;
-        if (lb_member_reaches(task->member, lb_tcp_user(all->tcp, query.ends)))
-            lb_tcp_answer(all->tcp, &query);
+    lb_tcp_query query = one->asks_tcp ? slot->query : (lb_tcp_query){0};
+    slot->activity = all->io.turn(
+        all->io.context, &one->recorded,
+        &(lb_recorded_turn){slot->actor, task->wait, task->worked_until, woken_by, now},
+        one->asks_tcp ? &query : NULL, task->member);
+    if (one->asks_tcp)
         slot->query = query;
-        one->asks_tcp = false;
-    }
+    one->asks_tcp = false;
     all->turns++;
     rewatch(one, true);
     slot->processor = LB_NO_PROCESSOR;
@@ -78,9 +83,6 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     slot->woken_by = woken_by;
     slot->worked_until = task->worked_until;
     slot->number = one->recorded.number;
-    slot->activity = lb_recorder_turn(
-        all->keeper->recorder, &one->recorded,
-        &(lb_recorded_turn){slot->actor, task->wait, task->worked_until, woken_by, now});
     slot->has_own_core = lb_task_has_own_core(task);
     slot->state = LB_SLOT_STATE_RUNNING;
     syscall(SYS_futex, &slot->state, FUTEX_WAKE, 1);
@@ -101,7 +103,7 @@ static void remove_thread(thread *one)
 {
     lb_threads *all = one->all;
     set_holding(one, false, false);
-    lb_recorder_exit(all->keeper->recorder, &one->recorded, all->keeper->now);
+    note(one, LB_THREAD_EXITED);
     lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
     lb_task_leave(&one->task, all->keeper->now);
     slot_of(one)->state = LB_SLOT_STATE_FREE;
@@ -139,7 +141,7 @@ static void follow_signal(lb_process *to, int number)
             rewatch(one, false);
         }
         if (!stops) {
-            lb_recorder_signal(one->all->keeper->recorder, &one->recorded, now);
+            note(one, LB_THREAD_SIGNALLED);
             lb_task_recheck(&one->task, now);
         }
     }
@@ -155,6 +157,13 @@ static void set_frozen(lb_process *whole, bool freezes)
         lb_task_set_stopped(&one->task, freezes, one->all->keeper->now);
         rewatch(one, false);
     }
+}
+
+/* Machines take their numbers in turn, so no two have the same. */
+static uint32_t next_number(lb_threads *all)
+{
+    const lb_machines *machines = &all->keeper->machines;
+    return ++all->admitted * (uint32_t)MAX(machines->count, 1) + machines->own;
 }
 
 /* A member's slot stands only for a process of theirs. */
@@ -175,7 +184,7 @@ static thread *admit(lb_part *part, uint32_t number)
     part->slots_admitted = MAX(part->slots_admitted, number + 1);
     thread *one = part->by_slot[number] = lb_malloc(sizeof *one);
     *one = (thread){.watched = {of->id, slot->thread, part->memory, number},
-                    .recorded = {.number = ++all->admitted, .domain = domain},
+                    .recorded = {.number = next_number(all), .domain = domain},
                     .domain = domain,
                     .all = all,
                     .process = of,
@@ -358,7 +367,7 @@ void lb_threads_descriptor_ready(const lb_part *part, uint32_t slot)
     thread *one = part->by_slot[slot];
     if (!one)
         return;
-    lb_recorder_descriptor_ready(keeper->recorder, &one->recorded, keeper->now);
+    note(one, LB_THREAD_DESCRIPTOR_READY);
     lb_task_descriptor_ready(&one->task, keeper->now);
 }
 
@@ -423,7 +432,7 @@ lb_task_scheduler *lb_threads_scheduler(const lb_threads *threads)
     return threads->scheduler;
 }
 
-lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp)
+lb_threads *lb_threads_new(lb_keeper *keeper, const lb_threads_io *io)
 {
     lb_watchdog *watchdog = lb_watchdog_start(keeper->page, keeper->parts->doorbell.fd);
     if (!watchdog)
@@ -431,7 +440,7 @@ lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp)
     lb_threads *all = lb_calloc(1, sizeof *all);
     all->keeper = keeper;
     keeper->parts->threads = all;
-    all->tcp = tcp;
+    all->io = *io;
     all->watchdog = watchdog;
     all->processes =
         lb_processes_new(keeper, &(lb_process_events){follow_death, follow_signal, set_frozen});

@@ -4,13 +4,27 @@
 #include <stdio.h>
 
 #include "clock/keeper/parts.h"
-#include "clock/keeper/tcp.h"
 #include "clock/keeper/thread_scheduler.h"
 
 typedef struct lb_threads lb_threads;
 
+typedef enum {
+    LB_THREAD_DESCRIPTOR_READY,
+    LB_THREAD_SIGNALLED,
+    LB_THREAD_EXITED,
+} lb_thread_event;
+
+/* The way to the recorder and to TCP's timers, which may be on another machine. */
+typedef struct {
+    void *context;
+    /* A turn begins. It answers the query unless that is NULL, and returns the activity. */
+    lb_activity_id (*turn)(void *context, lb_recorded_thread *thread, const lb_recorded_turn *turn,
+                           lb_tcp_query *query, uid_t member);
+    void (*note)(void *context, lb_recorded_thread *thread, lb_thread_event event);
+} lb_threads_io;
+
 /* NULL if the watchdog cannot be started. */
-lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp);
+lb_threads *lb_threads_new(lb_keeper *keeper, const lb_threads_io *io);
 
 /* Follows the threads of a member's new part too. */
 void lb_threads_add_part(lb_threads *threads, lb_part *part);

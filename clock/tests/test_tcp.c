@@ -325,7 +325,8 @@ static void an_early_send_and_what_follows_it_leave_at_the_noted_time(void **sta
     size_t before = net->delivered;
     for (size_t i = 0; i < 3; i++) {
         lb_packet *packet = tcp_packet(specs[i]);
-        lb_held_sends_pass(&held, notes, &net->nics[0], packet, net->now);
+        lb_held_sends_pass(&held, lb_held_until(notes, packet, net->now), &net->nics[0], packet,
+                           net->now);
         lb_packet_release(packet);
     }
     run_until(net, LB_SECOND + ROUND_TRIP);

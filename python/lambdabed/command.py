@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -43,12 +44,14 @@ class Invocation:
     """One call of a verb. An option `plan_file=x` becomes `--plan-file=x`.
 
     Its own files are in memory. Under sudo the command uses files with the user's rights, and so
-    could not reach a temporary folder of root's.
+    could not reach a temporary folder of root's. A run on Slurm's nodes has them in the current
+    folder, which the nodes share.
     """
 
     def __init__(self, verb: str, /, **options: Word | None) -> None:
         self.words = [program(), verb]
         self.files: list[int] = []
+        self.shared: list[str] | None = [] if verb == "run" and options.get("on") else None
         for name, value in options.items():
             option = "--" + name.replace("_", "-")
             if value is not None and value is not False:
@@ -60,8 +63,15 @@ class Invocation:
     def __exit__(self, *_: object) -> None:
         for file in self.files:
             os.close(file)
+        for path in self.shared or ():
+            os.remove(path)
 
     def new_file(self) -> str:
+        if self.shared is not None:
+            file, path = tempfile.mkstemp(prefix=".lambdabed-", dir=".")
+            os.close(file)
+            self.shared.append(path)
+            return path
         self.files.append(os.memfd_create("lambdabed"))
         return f"/dev/fd/{self.files[-1]}"
 

@@ -38,8 +38,12 @@ def run_reported(call: Invocation, words: list[str], report: FilePath | None,
 
 
 def run(topology: AnyTopology, command: Iterable[Word], *, report: FilePath | None = None,
-        check: bool = True, **options: Word | None) -> Result:
-    """`lambdabed run`. With `check`, a failure or a verdict other than ok raises CommandError."""
+        check: bool = True, sbatch: Iterable[Word] = (), **options: Word | None) -> Result:
+    """`lambdabed run`. With `check`, a failure or a verdict other than ok raises CommandError.
+
+    With `on="slurm"`, `sbatch` is a list of options for the allocation, such as `["--nodes=4"]`.
+    """
     with Invocation("run", **options) as call:
-        words = [topology_word(call, topology), "--", *words_of(command)]
+        passed_on = [f"--sbatch={option}" for option in words_of(sbatch)]
+        words = [topology_word(call, topology), *passed_on, "--", *words_of(command)]
         return run_reported(call, words, report, check)

@@ -89,6 +89,14 @@ class CircuitSpan:
 
 
 @dataclass(frozen=True)
+class Machine:
+    name: str
+    cores: int
+    speed: float
+    hosts: list[str]
+
+
+@dataclass(frozen=True)
 class Report:
     exit_status: int | None
     wall_seconds: float
@@ -101,6 +109,7 @@ class Report:
     circuit_spans: list[CircuitSpan]
     jobs: list[Job] | None
     json: dict[str, Any] = whole()
+    machines: list[Machine] | None = None
 
     @property
     def job(self) -> Job:

@@ -110,7 +110,8 @@ static bool check_running(const lb_arguments *arguments, check_results *results,
     lb_strv_clear(&unused);
     lb_cluster cluster = {.socket = -1};
     bool open = plain && lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
-                lb_cluster_check_owner(&cluster, "check it", error);
+                lb_cluster_check_owner(&cluster, "check it", error) &&
+                lb_machines_require_one(&cluster.machines, "`check`", error);
     if (open) {
         lb_suite *suite = begin_suite(arguments, cluster.topology->name, results);
         lb_check_networks(&cluster, suite);

@@ -8,6 +8,7 @@
 #include "common/process.h"
 #include "common/units.h"
 #include "testbed/cli/experiment.h"
+#include "testbed/cli/slurm_options.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/compare/comparison.h"
 #include "testbed/compare/slurm_task.h"
@@ -40,17 +41,11 @@ static void print_results(const lb_results *results, bool as_json)
 static bool read_place(const lb_arguments *arguments, lb_strv *sbatch_options,
                        lb_comparison_request *request, lb_error *error)
 {
-    const char *place = arguments->options[LB_OPTION_ON];
-    if (place && strcmp(place, "slurm") != 0)
-        return lb_bad_input(error, "--on: '%s' is unknown; write --on slurm, or leave it out",
-                            LB_SHOWN(place));
-    if (!place && arguments->repeated_count > 0)
-        return lb_bad_input(error, "--sbatch is for Slurm; add --on slurm, or leave it out");
-    for (size_t i = 0; i < arguments->repeated_count; i++)
-        lb_strv_add(sbatch_options, "%s", arguments->repeated[i]);
-    request->on_slurm = place;
+    if (!lb_slurm_options_read(arguments, sbatch_options, error))
+        return false;
+    request->on_slurm = arguments->options[LB_OPTION_ON];
     request->sbatch_options = sbatch_options->items;
-    request->width = place ? MAX_JOBS : 1;
+    request->width = request->on_slurm ? MAX_JOBS : 1;
     return lb_slurm_check_options(sbatch_options->items, error);
 }
 

@@ -124,6 +124,8 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], lb_verb_slurm_task.name) == 0)
         return perform(&lb_verb_slurm_task, argv + 2);
+    if (strcmp(argv[1], lb_verb_slurm_machine.name) == 0)
+        return perform(&lb_verb_slurm_machine, argv + 2);
     bool wants_help =
         !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
     if (wants_help && argc == 2) {

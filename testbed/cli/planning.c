@@ -71,6 +71,18 @@ static bool choose_method(const lb_arguments *arguments, const lb_topology *topo
            lb_bad_input(error, "--plan: %s", error->text);
 }
 
+bool lb_check_plan_options(const lb_arguments *arguments, const lb_topology *topology,
+                           lb_error *error)
+{
+    const char *const *options = arguments->options;
+    if (options[LB_OPTION_PLAN_FILE] &&
+        (options[LB_OPTION_TRAFFIC] || options[LB_OPTION_PLACE] || options[LB_OPTION_PLAN]))
+        return lb_bad_input(error,
+                            "--plan-file is a whole plan; leave out --plan, --traffic and --place");
+    return lb_budget_from_arguments(arguments, topology, &(uint32_t){0}, error) &&
+           choose_method(arguments, topology, &(lb_plan_method){0}, error);
+}
+
 bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_error *error)
 {
     const char *const *options = arguments->options;
@@ -79,9 +91,6 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
         return false;
     bool planning = options[LB_OPTION_TRAFFIC] || options[LB_OPTION_PLACE];
     spec->plan_is_stored = true;
-    if (options[LB_OPTION_PLAN_FILE] && (planning || options[LB_OPTION_PLAN]))
-        return lb_bad_input(error,
-                            "--plan-file is a whole plan; leave out --plan, --traffic and --place");
     const char *path = options[LB_OPTION_PLAN_FILE];
     if (path)
         return lb_input_begin(error) &&

@@ -23,3 +23,7 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
 
 /* For a traffic file. */
 lb_plan_method lb_default_method(const lb_topology *topology);
+
+/* The checks that come before that, and read no file. */
+bool lb_check_plan_options(const lb_arguments *arguments, const lb_topology *topology,
+                           lb_error *error);

@@ -3,11 +3,16 @@
 #include <unistd.h>
 
 #include "common/process.h"
+#include "common/units.h"
+#include "testbed/cli/run_on_slurm.h"
+#include "testbed/cli/slurm_options.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/cluster/capacity.h"
 #include "testbed/cluster/command.h"
 #include "testbed/cluster/start.h"
 #include "testbed/report/report.h"
+#include "testbed/spread/task.h"
 
 static bool run_command(const lb_cluster *cluster, const lb_command *command,
                         const lb_report_request *report, int *status, lb_error *error)
@@ -25,7 +30,9 @@ static bool run_command(const lb_cluster *cluster, const lb_command *command,
     return ended && lb_report_conclude(cluster, &judged, status, error);
 }
 
-static bool run(const lb_arguments *arguments, int *status, lb_error *error)
+/* `lead` is NULL unless this is the first machine of a run on Slurm. */
+static bool run_here(const lb_arguments *arguments, lb_lead_part *lead, int *status,
+                     lb_error *error)
 {
     lb_text name = lb_unique_name("run");
     lb_command command = {.shares_terminal = true};
@@ -38,8 +45,11 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
     lb_signals signals = lb_signals_watch();
     spec.command = arguments->command;
     spec.signal_mask = signals.saved_mask;
-    lb_started started;
-    bool done = lb_start(&spec, &signals, &started, error);
+    spec.takes_all_hosts = lb_job_takes_all_hosts(topology, spec.command);
+    lb_started started = {.cluster.socket = -1};
+    bool done = (!lead || lb_lead_part_divide(lead, &spec, error)) &&
+                lb_start(&spec, &signals, &started, error) &&
+                (!lead || lb_lead_part_join(lead, &signals, &started, error));
     if (done) {
         command.socket = started.cluster.socket;
         command.signals = &signals;
@@ -48,10 +58,11 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
                                     .profile = spec.profile,
                                     .trace = spec.trace,
                                     .writer = spec.owner,
-                                    .of_command = true};
+                                    .of_command = true,
+                                    .command_line = lead ? lead->orders.command_line.items : NULL};
         done = run_command(&started.cluster, &command, &report, status, error);
-        lb_started_end(&started);
     }
+    lb_started_end(&started);
     lb_spec_clear(&spec);
     lb_topology_free(topology);
     if (started.interrupted_by)
@@ -59,12 +70,49 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
     return done || started.interrupted_by;
 }
 
+static bool run(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    lb_strv options = {0};
+    bool done =
+        lb_slurm_options_read(arguments, &options, error) &&
+        (arguments->options[LB_OPTION_ON] ? lb_run_on_slurm(arguments, options.items, status, error)
+                                          : run_here(arguments, NULL, status, error));
+    lb_strv_clear(&options);
+    return done;
+}
+
+static bool run_as_lead(lb_lead_part *lead, int *status, lb_error *error)
+{
+    static lb_arguments arguments;
+    return lb_arguments_parse(&lb_verb_run, lead->orders.command_line.items + 2, &arguments,
+                              error) &&
+           run_here(&arguments, lead, status, error);
+}
+
+static bool be_machine(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    uint32_t port = 0;
+    *status = 0;
+    return lb_parse_count(arguments->operands[0], 1, UINT16_MAX, &port, error) &&
+           lb_spread_task_run((uint16_t)port, run_as_lead, error);
+}
+
+const lb_verb lb_verb_slurm_machine = {
+    .name = LB_SPREAD_TASK_OPTION,
+    .usage = "PORT",
+    .summary = "Be one machine of `run --on slurm`",
+    .example = "lambdabed run hybrid-64 --on slurm -- mpirun ./solver",
+    .min_operands = 1,
+    .max_operands = 1,
+    .act = be_machine,
+};
+
 const lb_verb lb_verb_run = {
     .name = "run",
     .usage = "FILE [OPTIONS] -- COMMAND...",
     .summary = "Bring a cluster up, run a command on its head node, and take it down",
     .example = "lambdabed run hybrid-16 --report r.json -- mpirun -np 16 ./solver",
-    .options = LB_CLUSTER_OPTIONS | LB_TAKES(TIMEOUT),
+    .options = LB_CLUSTER_OPTIONS | LB_TAKES(TIMEOUT) | LB_TAKES(ON) | LB_TAKES(SBATCH),
     .min_operands = 1,
     .max_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,

@@ -33,6 +33,7 @@ static bool shell(const lb_arguments *arguments, int *status, lb_error *error)
     lb_cluster cluster;
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
                 lb_cluster_check_owner(&cluster, "open Mininet's prompt", error) &&
+                lb_machines_require_one(&cluster.machines, "Mininet's prompt", error) &&
                 run_prompt(&cluster, status, error);
     lb_cluster_close(&cluster);
     return done;

@@ -68,8 +68,9 @@ static bool choose_state_root(const lb_cluster_spec *spec, lb_error *error)
     return lb_state_root_prepare(error) && lb_search_check_unique(spec->owner, spec->name, error);
 }
 
-lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
-                                    lb_cluster_spec *spec, lb_error *error)
+/* Takes no time, and gives the same on any machine that has the user's files. */
+static lb_topology *read_input(const lb_arguments *arguments, const char *default_name,
+                               lb_cluster_spec *spec, lb_error *error)
 {
     const char *const *options = arguments->options;
     lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error);
@@ -87,17 +88,32 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
     };
     if (lb_state_check_name(spec->name, error) && choose_owner(spec, error) &&
         choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
-        choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
         lb_gang_settings_parse(options[LB_OPTION_POLICY], options[LB_OPTION_QUANTUM],
                                &spec->scheduling, error) &&
-        lb_choose_class(options[LB_OPTION_GROUP], spec, error) &&
-        lb_choose_plan(arguments, spec, error) &&
+        lb_check_plan_options(arguments, topology, error) &&
         lb_report_check_paths(&(lb_report_request){.path = spec->report,
                                                    .profile = spec->profile,
                                                    .trace = spec->trace,
                                                    .writer = spec->owner},
-                              error) &&
-        choose_state_root(spec, error))
+                              error))
+        return topology;
+    lb_topology_free(topology);
+    return NULL;
+}
+
+lb_topology *lb_spec_check_arguments(const lb_arguments *arguments, lb_error *error)
+{
+    return read_input(arguments, LB_DEFAULT_CLUSTER, &(lb_cluster_spec){0}, error);
+}
+
+lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
+                                    lb_cluster_spec *spec, lb_error *error)
+{
+    const char *const *options = arguments->options;
+    lb_topology *topology = read_input(arguments, default_name, spec, error);
+    if (!topology || (choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
+                      lb_choose_class(options[LB_OPTION_GROUP], spec, error) &&
+                      lb_choose_plan(arguments, spec, error) && choose_state_root(spec, error)))
         return topology;
     lb_spec_clear(spec);
     lb_topology_free(topology);
@@ -107,5 +123,6 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
 void lb_spec_clear(lb_cluster_spec *spec)
 {
     lb_plan_clear(&spec->plan);
+    lb_machines_clear(&spec->machines);
     lb_planner_process_end(&spec->planner);
 }

@@ -23,5 +23,8 @@ lb_text lb_unique_name(const char *verb);
 lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
                                     lb_cluster_spec *spec, lb_error *error);
 
-/* Clears the plan, and ends the planner's process. */
+/* The part of those checks that needs no planning, and suits a cluster on another machine. */
+lb_topology *lb_spec_check_arguments(const lb_arguments *arguments, lb_error *error);
+
+/* Clears the plan and the machines, and ends the planner's process. */
 void lb_spec_clear(lb_cluster_spec *spec);

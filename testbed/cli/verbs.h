@@ -13,5 +13,5 @@ extern const lb_verb lb_verb_run, lb_verb_up, lb_verb_down, lb_verb_status, lb_v
 /* MPI's launcher calls this one in place of ssh, under the name LB_AGENT_NAME. */
 extern const lb_verb lb_verb_agent;
 
-/* Slurm runs this one for `compare`. The help does not list it. */
-extern const lb_verb lb_verb_slurm_task;
+/* Slurm runs these for `compare` and for `run`. The help does not list them. */
+extern const lb_verb lb_verb_slurm_task, lb_verb_slurm_machine;

@@ -15,29 +15,38 @@
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
+#define UNSHARED_ADDRESS (3 * KIB) /* for each pair, where hosts cannot share one table */
 #define NO_LIMIT UINT64_MAX
 #define CONNECTIONS_A_HOST 4 /* of a rank: a direct one and one for relaying, from either side */
 
-/* These include the kernel's memory. docs/large-clusters.md says what they are made of. */
-lb_needs lb_cluster_needs(const lb_topology *topology, bool with_job)
+static uint32_t own_hosts(const lb_topology *topology, const lb_machines *machines)
 {
-    uint64_t hosts = topology->host_count;
+    return machines->count ? (uint32_t)machines->items[machines->own].hosts.count
+                           : topology->host_count;
+}
+
+/* These include the kernel's memory. docs/large-clusters.md says what they are made of. */
+lb_needs lb_cluster_needs(const lb_topology *topology, const lb_machines *machines, bool with_job)
+{
+    uint64_t all = topology->host_count;
+    uint64_t hosts = own_hosts(topology, machines);
     uint64_t ranks = with_job ? hosts : 0;
-    uint64_t switches = topology->node_count - hosts;
+    uint64_t switches = lb_is_worker(machines) ? 0 : topology->node_count - all;
     uint64_t links = topology->link_count;
-    uint64_t routes = topology->is_tree ? 0 : hosts * switches; /* each a flow */
-    for (uint32_t host = 0; host < hosts; host++)
-        routes += topology->nodes[host].routed_ports > 1 ? hosts / 4 : 0; /* smaller than flows */
+    uint64_t routes = topology->is_tree ? 0 : all * switches; /* each a flow */
+    for (uint32_t host = 0; host < all && !lb_is_worker(machines); host++)
+        routes += topology->nodes[host].routed_ports > 1 ? all / 4 : 0; /* smaller than flows */
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
-    uint64_t of_job = ranks * (launcher->memory_a_rank + ranks * launcher->memory_a_peer);
-    uint64_t of_init = 5 * topology->node_count;
+    uint64_t a_peer = launcher->memory_a_peer + (machines->count ? UNSHARED_ADDRESS : 0);
+    uint64_t of_job = ranks * (launcher->memory_a_rank + all * a_peer);
+    uint64_t of_init = 5 * (hosts + switches) + all - hosts;
     uint64_t of_timekeeper = 2 * links + 2 * switches + 5 * ranks;
     return (lb_needs){{
         [LB_MEMORY] = 64 * MIB + hosts * 2 * MIB + of_job + switches * 16 * MIB + routes * KIB,
         [LB_DESCRIPTORS] = 64 + MAX(of_init, of_timekeeper),
         [LB_THREADS] = 32 + hosts + 11 * ranks + 7 * switches,
-        [LB_NAMESPACES] = 1 + topology->node_count,
-        [LB_TERMINALS] = topology->node_count,
+        [LB_NAMESPACES] = 1 + hosts + switches,
+        [LB_TERMINALS] = hosts + switches,
     }};
 }
 
@@ -183,8 +192,8 @@ static lb_quantity format_amount(lb_resource resource, uint64_t amount)
     return resource == LB_MEMORY ? lb_format_bytes(amount) : count;
 }
 
-bool lb_capacity_check(const lb_topology *topology, bool with_job, const char *root,
-                       lb_error *error)
+bool lb_capacity_check(const lb_topology *topology, const lb_machines *machines, bool with_job,
+                       const char *root, lb_error *error)
 {
     static const char *const names[LB_RESOURCES] = {
         [LB_MEMORY] = "of memory",
@@ -193,7 +202,7 @@ bool lb_capacity_check(const lb_topology *topology, bool with_job, const char *r
         [LB_NAMESPACES] = "namespaces of each kind",
         [LB_TERMINALS] = "pseudo-terminals",
     };
-    lb_needs needs = lb_cluster_needs(topology, with_job);
+    lb_needs needs = lb_cluster_needs(topology, machines, with_job);
     room rooms[LB_RESOURCES];
     measure(root, rooms);
     lb_strv lacks = {0};
@@ -208,8 +217,8 @@ bool lb_capacity_check(const lb_topology *topology, bool with_job, const char *r
     lb_fail(error,
             "this machine cannot hold %s with %s of its %u hosts, which needs\n%s"
             "use fewer hosts, end other programs, or have those limits raised",
-            topology->name, with_job ? "a rank on each" : "no rank on any", topology->host_count,
-            lines);
+            topology->name, with_job ? "a rank on each" : "no rank on any",
+            own_hosts(topology, machines), lines);
     free(lines);
     lb_strv_clear(&lacks);
     return false;

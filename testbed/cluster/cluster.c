@@ -79,6 +79,15 @@ static void forget_description(lb_cluster *cluster)
     cluster->info = (lb_init_description){0};
 }
 
+static bool load_model(lb_cluster *cluster, lb_error *error)
+{
+    cluster->topology =
+        lb_topology_load(lb_state_path(cluster->name, LB_STATE_TOPOLOGY).text, error);
+    return cluster->topology &&
+           lb_machines_load(lb_state_path(cluster->name, LB_STATE_MACHINES).text, cluster->topology,
+                            &cluster->machines, error);
+}
+
 bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
 {
     forget_description(cluster);
@@ -87,10 +96,7 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
                       NULL, error))
         return false;
     cluster->info = reply.description;
-    if (!cluster->topology)
-        cluster->topology =
-            lb_topology_load(lb_state_path(cluster->name, LB_STATE_TOPOLOGY).text, error);
-    if (!cluster->topology)
+    if (!cluster->topology && !load_model(cluster, error))
         return false;
     /* The copy has another file name, and the budget may have been replaced. */
     snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s", cluster->info.topology);
@@ -123,6 +129,7 @@ void lb_cluster_close(lb_cluster *cluster)
 {
     lb_close(&cluster->socket);
     forget_description(cluster);
+    lb_machines_clear(&cluster->machines);
     if (cluster->topology)
         lb_topology_free(cluster->topology);
     *cluster = (lb_cluster){.socket = -1};

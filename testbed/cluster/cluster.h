@@ -9,13 +9,14 @@
 #include "common/user.h"
 #include "testbed/init/protocol.h"
 #include "testbed/report/evidence.h"
-#include "topologies/model/topology.h"
+#include "topologies/model/machines.h"
 
 typedef struct {
     char name[LB_MAX_CLUSTER_NAME + 1];
     int socket;               /* to its init; see testbed/init/protocol.h */
     lb_init_description info; /* init's latest answer to LB_INIT_DESCRIBE */
     lb_topology *topology;    /* with the budget of circuits that is in force */
+    lb_machines machines;
 } lb_cluster;
 
 /* The cluster that a verb means: the one named, or else the one that it runs in, "default", or the

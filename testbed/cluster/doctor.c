@@ -266,8 +266,9 @@ lb_diagnosis lb_doctor_diagnose(void)
         {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1",
          "apt install gdb, for the debugger", OPTIONAL, NULL},
         {"installation",
-         "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec launcher.so "
-         "python/__main__.py $(test $(uname -m) != x86_64 || echo clock.so); do "
+         "for file in lambdabed-controller lambdabed-timekeeper lambdabed-worker-timekeeper "
+         "lambdabed-exec launcher.so python/__main__.py $(test $(uname -m) != x86_64 || echo "
+         "clock.so); do "
          "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
          REINSTALL, PLAIN, NULL},
         {"plugins", launcher->plugins_script, REINSTALL, PLAIN, NULL},

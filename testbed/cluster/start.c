@@ -27,17 +27,18 @@
 typedef struct {
     lb_started *started;
     const lb_signals *signals;
+    bool is_worker;           /* It has no switches to wait for. */
     lb_channel *controller;   /* NULL until the nodes are built */
     lb_time ask_at;           /* LB_NEVER while there is nobody to ask, or a question is open */
     lb_network_status status; /* the controller's latest */
 } startup;
 
-static bool take_signal(startup *self, lb_error *error)
+bool lb_started_take_signal(lb_started *started, const lb_signals *signals, lb_error *error)
 {
-    int number = lb_signals_take(self->signals).number;
+    int number = lb_signals_take(signals).number;
     if (!lb_signal_ends(number))
         return true;
-    self->started->interrupted_by = number;
+    started->interrupted_by = number;
     return lb_fail(error, "start-up was interrupted");
 }
 
@@ -48,8 +49,9 @@ static bool read_init(startup *self, lb_error *error)
     bool built = lb_fd_message_receive(cluster->socket, 0, &message, error) &&
                  lb_reply_ok(message.body, error);
     lb_fd_message_clear(&message);
-    if (!built)
-        return false;
+    self->status.ready = self->is_worker;
+    if (!built || self->is_worker)
+        return built;
     self->controller =
         lb_channel_connect(lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, error);
     self->ask_at = 0;
@@ -134,7 +136,7 @@ static bool await_network(startup *self, lb_time deadline, lb_error *error)
         };
         poll(watched, LB_COUNT(watched),
              lb_poll_timeout(lb_now(), MIN(MIN(self->ask_at, progress.due), deadline)));
-        if ((watched[0].revents && !take_signal(self, error)) ||
+        if ((watched[0].revents && !lb_started_take_signal(self->started, self->signals, error)) ||
             (watched[1].revents && !read_init(self, error)) ||
             (watched[2].revents && !read_controller(self, error)))
             return false;
@@ -164,10 +166,10 @@ static bool fork_init(const lb_cluster_spec *spec, const lb_signals *signals, lb
 static bool check_capacity(const lb_cluster_spec *spec, lb_error *error)
 {
     lb_error lack;
-    bool with_job = spec->command && lb_job_takes_all_hosts(spec->topology, spec->command);
-    if (!lb_capacity_check(spec->topology, with_job, "", error))
+    bool with_job = spec->takes_all_hosts;
+    if (!lb_capacity_check(spec->topology, &spec->machines, with_job, "", error))
         return false;
-    if (!with_job && !lb_capacity_check(spec->topology, true, "", &lack))
+    if (!with_job && !lb_capacity_check(spec->topology, &spec->machines, true, "", &lack))
         lb_error_print(&lack);
     return true;
 }
@@ -177,7 +179,10 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
 {
     *started = (lb_started){.cluster.socket = -1};
     snprintf(started->cluster.name, sizeof started->cluster.name, "%s", spec->name);
-    startup self = {.started = started, .signals = signals, .ask_at = LB_NEVER};
+    startup self = {.started = started,
+                    .signals = signals,
+                    .is_worker = lb_is_worker(&spec->machines),
+                    .ask_at = LB_NEVER};
     lb_time timeout = START_TIMEOUT +
                       (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
                       START_TIMEOUT_PER_LINK * (lb_time)spec->topology->link_count;

@@ -18,5 +18,8 @@ typedef struct {
 bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
               lb_error *error);
 
+/* Reads a signal, if one has come. Fails, and notes it, if that is one to end on. */
+bool lb_started_take_signal(lb_started *started, const lb_signals *signals, lb_error *error);
+
 /* Cuts the lifeline and waits until all is gone. Returns whether init ended in good order. */
 bool lb_started_end(lb_started *started);

@@ -13,7 +13,9 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
+#include "common/text.h"
 #include "mpi-plugin/launch/launcher.h"
+#include "topologies/model/machines.h"
 
 #define COMMAND "lambdabed"
 #define GDB "gdb"
@@ -135,6 +137,18 @@ static noreturn void become_gdb(char **argv)
     _exit(LB_EXIT_NOT_FOUND);
 }
 
+/* The guest's ranks find each other's records in shared files. */
+static bool is_on_one_machine(const char *cluster, const lb_guest_launcher *guest, lb_error *error)
+{
+    lb_machines machines = {0};
+    bool is_one =
+        !cluster ||
+        (lb_machines_load(lb_state_path(cluster, LB_STATE_MACHINES).text, NULL, &machines, error) &&
+         lb_machines_require_one(&machines, lb_sprintf("a job of %s", guest->name).text, error));
+    lb_machines_clear(&machines);
+    return is_one;
+}
+
 /* Returns if the job is not the guest's. Where that is not installed, no program is looked at. */
 static void offer_to_guest(const char *program, char **arguments)
 {
@@ -150,7 +164,9 @@ static void offer_to_guest(const char *program, char **arguments)
                 guest->cure);
         refuse(&error, LB_EXIT_NOT_FOUND);
     }
-    guest->start_job(getenv(LB_CLUSTER_VARIABLE), real.text, is_its_own, arguments, &error);
+    const char *cluster = getenv(LB_CLUSTER_VARIABLE);
+    if (is_on_one_machine(cluster, guest, &error))
+        guest->start_job(cluster, real.text, is_its_own, arguments, &error);
     refuse(&error, LB_EXIT_OWN_FAILURE);
 }
 

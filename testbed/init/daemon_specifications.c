@@ -1,5 +1,6 @@
 #include "testbed/init/daemon_specifications.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #include "controller/planner/plan_file.h"
 #include "scheduler/rank/hold.h"
 #include "testbed/init/class.h"
+#include "testbed/init/timekeeper.h"
 #include "transport/awg/client/protocol.h"
 
 /* Releases the content. */
@@ -23,6 +25,18 @@ static bool write_json(const char *path, json_t *content, lb_error *error)
     int failed = json_dump_file(content, path, 0);
     json_decref(content);
     return !failed || lb_fail(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+static json_t *machines_json(const lb_cluster_spec *spec)
+{
+    json_t *machines = spec->machines.count ? lb_machines_json(&spec->machines) : json_array();
+    for (uint32_t machine = 0; machine < spec->machines.count; machine++)
+        json_object_update_new(
+            json_array_get(machines, machine),
+            json_pack("{ss so}", "address",
+                      inet_ntoa((struct in_addr){htonl(lb_worker_address(machine))}), "tunnel",
+                      json_sprintf(LB_TUNNEL, machine)));
+    return machines;
 }
 
 bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int channel,
@@ -41,6 +55,8 @@ bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int c
                         json_string(lb_state_path(spec->name, LB_STATE_PROGRESS).text));
     json_object_set_new(content, "first_seeded_port",
                         spec->topology->is_ecmp ? json_integer(LB_FIRST_SEEDED_PORT) : json_null());
+    json_object_set_new(content, "machines", machines_json(spec));
+    json_object_set_new(content, "own_machine", json_integer(spec->machines.own));
     if (!write_json(specification.text, content, error))
         return false;
     lb_daemon *driver = lb_supervisor_add(supervisor, LB_DRIVER_DAEMON);

@@ -28,6 +28,7 @@
 #include "testbed/init/state_files.h"
 #include "testbed/init/timekeeper.h"
 #include "testbed/init/tracing.h"
+#include "testbed/spread/worker_service.h"
 
 enum {
     OPEN_FILES = 16384 /* enough for most clusters, and few enough to loop over */
@@ -44,7 +45,7 @@ typedef struct {
 } init;
 
 typedef struct {
-    int *shells; /* a process in each node, in the topology's order */
+    int *shells; /* a process in each node, in the topology's order; 0 on another machine */
     size_t shell_count;
 } driver_reply;
 
@@ -74,9 +75,9 @@ static bool leave_caller(init *self)
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur =
-        MIN(files.rlim_max,
-            MAX(OPEN_FILES,
-                lb_cluster_needs(self->state.spec->topology, true).amounts[LB_DESCRIPTORS]));
+        MIN(files.rlim_max, MAX(OPEN_FILES, lb_cluster_needs(self->state.spec->topology,
+                                                             &self->state.spec->machines, true)
+                                                .amounts[LB_DESCRIPTORS]));
     setrlimit(RLIMIT_NOFILE, &files);
     return chdir("/") == 0 || system_failure(self, "enter /");
 }
@@ -96,9 +97,11 @@ static bool open_nodes(init *self, const driver_reply *built)
                        built->shell_count, (size_t)topology->node_count);
     self->state.nodes = lb_calloc(topology->node_count, sizeof *self->state.nodes);
     for (size_t i = 0; i < topology->node_count; i++)
-        if (!lb_namespaces_open(&self->state.nodes[i], built->shells[i], &self->error) ||
-            !lb_namespaces_furnish(&self->state.nodes[i], &self->state.head,
-                                   topology->nodes[i].name, &self->error))
+        if (!lb_is_here(&self->state.spec->machines, i))
+            self->state.nodes[i] = (lb_namespaces){-1, -1, -1, -1};
+        else if (!lb_namespaces_open(&self->state.nodes[i], built->shells[i], &self->error) ||
+                 !lb_namespaces_furnish(&self->state.nodes[i], &self->state.head,
+                                        topology->nodes[i].name, &self->error))
             return false;
     return true;
 }
@@ -111,9 +114,19 @@ static bool publish_namespaces(init *self)
     bool linked = mkdir(folder.text, 0700) == 0;
     for (uint32_t host = 0; host < spec->topology->host_count && linked; host++)
         linked =
+            !lb_is_here(&spec->machines, host) ||
             symlink(lb_path_of("/proc/1/fd/%d", self->state.nodes[host].network).text,
                     lb_path_of("%s/%s", folder.text, spec->topology->nodes[host].name).text) == 0;
     return linked || system_failure(self, "name the hosts' namespaces");
+}
+
+static bool add_network_daemons(init *self)
+{
+    lb_init_state *state = &self->state;
+    lb_add_events(&state->supervisor, state->spec);
+    lb_add_switches(&state->supervisor, state->spec, state->nodes);
+    return publish_namespaces(self) &&
+           lb_add_boards(&state->supervisor, state->spec, state->nodes, &self->error);
 }
 
 static bool start_network(init *self)
@@ -121,12 +134,10 @@ static bool start_network(init *self)
     lb_init_state *state = &self->state;
     const lb_cluster_spec *spec = state->spec;
     lb_info("the nodes and links are built");
-    state->links = lb_link_settings_new(spec->topology, state->nodes, state->timekeeper);
-    lb_add_events(&state->supervisor, spec);
-    lb_add_switches(&state->supervisor, spec, state->nodes);
-    return publish_namespaces(self) &&
-           lb_timekeeper_attach(state->timekeeper, spec->topology, state->nodes, &self->error) &&
-           lb_add_boards(&state->supervisor, spec, state->nodes, &self->error) &&
+    state->links = lb_link_settings_new(spec, state->nodes, state->timekeeper);
+    return lb_timekeeper_attach(state->timekeeper, spec, state->nodes, &self->error) &&
+           (lb_is_worker(&spec->machines) ? lb_worker_service_start(state, &self->error)
+                                          : add_network_daemons(self)) &&
            lb_fd_message_send(state->lifeline->fd, json_pack("{sb}", "ok", true), NULL, 0,
                               &self->error);
 }
@@ -160,7 +171,8 @@ static void on_driver(evutil_socket_t fd, short what, void *context)
 }
 
 /* A daemon that ends during start-up fails it. Later, it is started again, except for the
- * timekeeper, which takes the clock and every packet with it. */
+ * timekeeper, which takes the clock and every packet with it. A worker's ends in good order when
+ * the lead lets go of it. */
 static bool reap_children(init *self)
 {
     lb_init_state *state = &self->state;
@@ -168,6 +180,10 @@ static bool reap_children(init *self)
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         const lb_daemon *daemon =
             lb_supervisor_note_exit(&state->supervisor, pid, status, &self->error);
+        if (daemon && daemon->is_vital && status == 0) {
+            state->stop_at = 0;
+            return true;
+        }
         if (daemon && daemon->is_vital)
             return lb_fail(&self->error,
                            "the cluster has ended, as it cannot go on without its clock: %s",
@@ -275,7 +291,8 @@ static bool set_up(init *self)
            (!spec->trace || lb_tracing_begin(state, error)) &&
            lb_head_watch_start(&state->head_watch, error) &&
            lb_namespaces_open(&state->head, getpid(), error) && listen_for_clients(self) &&
-           lb_add_controller(&state->supervisor, spec, error) && start_driver(self);
+           (lb_is_worker(&spec->machines) || lb_add_controller(&state->supervisor, spec, error)) &&
+           start_driver(self);
 }
 
 /* Init forks from within the loop. That is safe because no child touches the event base, and all of

@@ -15,7 +15,8 @@
 #include "scheduler/protocol.h"
 #include "testbed/cluster/datapath.h"
 #include "testbed/cluster/planner_process.h"
-#include "topologies/model/topology.h"
+#include "testbed/spread/peer.h"
+#include "topologies/model/machines.h"
 
 #define LB_HEAD_NAME "head"
 
@@ -23,8 +24,8 @@ typedef struct {
     const char *name;
     const lb_topology *topology;
     lb_user owner;
-    bool is_class; /* Its scheduler is open to `group`. */
     gid_t group;
+    bool is_class; /* Its scheduler is open to `group`. */
     bool rootless; /* It is in a user namespace, where the owner is the only user. */
     double dilation;
     lb_datapath datapath;
@@ -37,6 +38,9 @@ typedef struct {
     const char *report, *profile, *trace; /* paths, absolute ones for `down` to write to; or NULL */
     char *const *command;                 /* what `run` runs, or NULL */
     sigset_t signal_mask;                 /* the command's */
+    bool takes_all_hosts;                 /* It is known to start a rank on each. */
+    lb_machines machines;
+    lb_secret secret; /* of connections between them */
 } lb_cluster_spec;
 
 /* To be called in the first process of a new PID namespace. */

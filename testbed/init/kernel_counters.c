@@ -113,6 +113,8 @@ bool lb_add_kernel_evidence(const lb_topology *topology, const lb_namespaces *he
     bool counted = lb_in_network(head->network, count_forwarded, &evidence->management_packets) ||
                    lb_fail(error, "cannot read the kernel's counters: %s", strerror(errno));
     for (uint32_t host = 0; host < topology->host_count && counted; host++) {
+        if (nodes[host].network < 0) /* It is on another machine. */
+            continue;
         node_counts own;
         counted = count(&nodes[host], &own, error);
         evidence->memory_shortages += own.memory_shortages;

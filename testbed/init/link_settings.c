@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/timekeeper.h"
+#include "testbed/spread/worker_calls.h"
 
 #define MAX_CHANGES 100000
 
@@ -15,6 +16,7 @@ typedef struct {
 } live_link;
 
 struct lb_link_settings {
+    const lb_cluster_spec *spec;
     const lb_topology *topology;
     const lb_namespaces *nodes;
     int timekeeper;
@@ -23,13 +25,18 @@ struct lb_link_settings {
     bool *failed; /* by node: the switches that are down */
 };
 
-lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_namespaces *nodes,
+lb_link_settings *lb_link_settings_new(const lb_cluster_spec *spec, const lb_namespaces *nodes,
                                        int timekeeper)
 {
+    const lb_topology *topology = spec->topology;
     lb_link_settings *settings = lb_malloc(sizeof *settings);
-    *settings = (lb_link_settings){topology,     nodes,
-                                   timekeeper,   lb_calloc(topology->link_count, sizeof(live_link)),
-                                   json_array(), lb_calloc(topology->node_count, sizeof(bool))};
+    *settings = (lb_link_settings){.spec = spec,
+                                   .topology = topology,
+                                   .nodes = nodes,
+                                   .timekeeper = timekeeper,
+                                   .links = lb_calloc(topology->link_count, sizeof(live_link)),
+                                   .changes = json_array(),
+                                   .failed = lb_calloc(topology->node_count, sizeof(bool))};
     for (size_t i = 0; i < topology->link_count; i++)
         settings->links[i] =
             (live_link){.sides = {topology->links[i].parameters, topology->links[i].back}};
@@ -97,13 +104,21 @@ static bool apply_change(const lb_link_settings *settings, const lb_link *model,
 
 /* A switch tells the controller of a port that is down. A host's end stays up, or the host would
  * lose its routes, and states the rate at which it sends. */
-static bool set_port(const lb_link_settings *settings, const lb_link_end *end, uint64_t rate,
-                     bool down, lb_error *error)
+static bool set_port(const lb_link_settings *settings, uint32_t directed_link,
+                     const live_link *link, bool down, lb_error *error)
 {
+    const lb_link_end *end = lb_directed_link_source(settings->topology, directed_link);
     int network = settings->nodes[end->node].network;
-    return end->node < settings->topology->host_count
+    uint64_t rate = link->sides[directed_link % 2].rate;
+    if (end->node >= settings->topology->host_count)
+        return lb_devices_set_up(network, end->interface, !down, error);
+    /* Between a switch's changes, which keep their rates, the timekeeper reaches no worker. */
+    if (rate == settings->links[directed_link / 2].sides[directed_link % 2].rate)
+        return true;
+    return lb_is_here(&settings->spec->machines, end->node)
                ? lb_devices_state_speed(network, end->interface, rate, error)
-               : lb_devices_set_up(network, end->interface, !down, error);
+               : lb_worker_state_speed(settings->spec, (lb_worker_speed){directed_link, rate},
+                                       error);
 }
 
 static bool has_room(const lb_link_settings *settings, size_t changes, lb_error *error)
@@ -125,9 +140,9 @@ static bool commit(lb_link_settings *settings, size_t index, live_link link, boo
                                  .down = down,
                                  .is_followed = is_followed};
     lb_keeper_status status;
-    if (!set_port(settings, &model->upper, link.sides[1].rate, down, error) ||
+    if (!set_port(settings, request.directed_link + 1, &link, down, error) ||
         (model->lower.node < settings->topology->host_count &&
-         !set_port(settings, &model->lower, link.sides[0].rate, down, error)) ||
+         !set_port(settings, request.directed_link, &link, down, error)) ||
         !lb_timekeeper_ask(settings->timekeeper, request, NULL, 0, &status, error))
         return false;
     settings->links[index] = link;

@@ -2,14 +2,14 @@
  * applies the settings; init keeps them, since it alone can also take a switch's port down. */
 #pragma once
 
+#include "testbed/init/init.h"
 #include "testbed/init/isolation.h"
 #include "testbed/init/protocol.h"
-#include "topologies/model/topology.h"
 
 typedef struct lb_link_settings lb_link_settings;
 
 /* `nodes` follows the topology's nodes. */
-lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_namespaces *nodes,
+lb_link_settings *lb_link_settings_new(const lb_cluster_spec *spec, const lb_namespaces *nodes,
                                        int timekeeper);
 
 /* The change has taken effect when it returns. One that is refused changes nothing. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/ipc/channel.h"
 #include "common/ipc/fd_message.h"
 
 #define OPTIONAL_TEXT(T, name, ...)                                                                \
@@ -58,6 +59,9 @@ static const lb_record_type signal_type = LB_RECORD_TYPE(lb_init_signal,
 
 static const lb_record_type start_type = LB_RECORD_TYPE(lb_init_start,
     LB_FIELD(lb_init_start, detach, .optional = true));
+
+static const lb_record_type machine_type = LB_RECORD_TYPE(lb_init_machine,
+    LB_FIELD(lb_init_machine, number));
 
 static const lb_record_type stopped_daemon_type = LB_RECORD_TYPE(lb_init_stopped_daemon,
     LB_FIELD(lb_init_stopped_daemon, name),
@@ -131,6 +135,8 @@ static const struct {
     [LB_INIT_SIGNAL]     = {"signal",     &signal_type,  NULL},
     [LB_INIT_DOWN]       = {"down",       NULL,          NULL},
     [LB_INIT_START]      = {"start",      &start_type,   NULL},
+    [LB_INIT_JOIN]       = {"join",       &machine_type, NULL},
+    [LB_INIT_WORKER_SPOOL] = {"worker-spool", &machine_type, NULL},
 };
 // clang-format on
 
@@ -219,6 +225,17 @@ bool lb_init_call(int socket, const lb_init_request *request, lb_init_reply *rep
         message && (!reply || lb_init_reply_decode(request->operation, message, reply, error));
     json_decref(message);
     return ok;
+}
+
+bool lb_init_join(int socket, uint32_t machine, int connection, lb_error *error)
+{
+    lb_init_request request = {.operation = LB_INIT_JOIN, .machine = {machine}};
+    lb_fd_message reply = {0};
+    bool joined =
+        lb_fd_message_send(socket, lb_init_request_encode(&request), &connection, 1, error) &&
+        lb_fd_message_receive(socket, LB_NEVER, &reply, error) && lb_reply_ok(reply.body, error);
+    lb_fd_message_clear(&reply);
+    return joined;
 }
 
 bool lb_init_link_states_decode(const lb_init_links *reply, lb_init_link_states *states,

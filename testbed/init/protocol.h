@@ -35,6 +35,9 @@ typedef enum {
     /* start: sent on the lifeline once the network carries traffic. Init starts the command of
      * `run`, and replies as to LB_INIT_SPAWN. Without such a command it replies at once. */
     LB_INIT_START,
+    /* machine, and the socket to it: sent on the lifeline, before the start. */
+    LB_INIT_JOIN,
+    LB_INIT_WORKER_SPOOL, /* machine -> a socket, on which that worker answers LB_PEER_SPOOL */
     LB_INIT_OPERATION_COUNT
 } lb_init_operation;
 
@@ -99,6 +102,10 @@ typedef struct {
 } lb_init_start;
 
 typedef struct {
+    uint32_t number;
+} lb_init_machine;
+
+typedef struct {
     lb_init_operation operation;
     union {
         lb_init_process process;
@@ -110,6 +117,7 @@ typedef struct {
         lb_init_spawn spawn;
         lb_init_signal signal;
         lb_init_start start;
+        lb_init_machine machine;
     };
 } lb_init_request;
 
@@ -190,6 +198,9 @@ bool lb_init_send(int socket, const lb_init_request *request, lb_error *error);
  * Both `reply` and `fd` may be NULL. */
 bool lb_init_call(int socket, const lb_init_request *request, lb_init_reply *reply, int *fd,
                   lb_error *error);
+
+/* Makes the request LB_INIT_JOIN with the connection to that machine. */
+bool lb_init_join(int socket, uint32_t machine, int connection, lb_error *error);
 
 /* The part of LB_INIT_LINK's `links` that programs act on. The caller clears the record. */
 typedef struct {

@@ -23,6 +23,8 @@
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
 #include "testbed/init/tracing.h"
+#include "testbed/spread/remote_command.h"
+#include "testbed/spread/worker_calls.h"
 #include "topologies/model/events.h"
 
 /* After `down`, the time for the command of `run` to end and for its report to be written. */
@@ -147,7 +149,10 @@ static bool on_management(exchange *call)
 {
     json_t *links =
         lb_management_links(call->state->spec->topology, &call->state->head, call->error);
-    return links && reply_links(call, (lb_init_links){.links = links});
+    if (links && lb_workers_count(call->state->spec, NULL, links, call->error))
+        return reply_links(call, (lb_init_links){.links = links});
+    json_decref(links);
+    return false;
 }
 
 static bool ask_timekeeper(const exchange *call, lb_keeper_status *status)
@@ -189,7 +194,8 @@ static bool gather_evidence(const exchange *call, lb_evidence *evidence)
         status.last_escape_user != call->client->user)
         snprintf(evidence->last_escape, sizeof evidence->last_escape, "another user's program");
     return lb_add_kernel_evidence(state->spec->topology, &state->head, state->nodes, evidence,
-                                  call->error);
+                                  call->error) &&
+           lb_workers_count(state->spec, evidence, NULL, call->error);
 }
 
 static bool on_evidence(exchange *call)
@@ -251,6 +257,13 @@ static int find_sources(const exchange *call, size_t *link, int *sockets)
         if (strncasecmp(name, host_name, length) != 0 ||
             strcasecmp(name + length, "-" LB_HEAD_NAME) != 0)
             continue;
+        if (!lb_is_here(&state->spec->machines, host)) {
+            lb_fail(call->error,
+                    "%s is on another machine, so its management link cannot be captured; choose a "
+                    "host of the first machine",
+                    host_name);
+            return -1;
+        }
         sockets[0] = lb_devices_listen(state->head.network, host_name, call->error);
         sockets[1] = lb_devices_listen(state->nodes[host].network, "mgmt0", call->error);
         return sockets[0] < 0 || sockets[1] < 0 ? -1 : 2;
@@ -279,6 +292,10 @@ static bool on_capture(exchange *call)
 static bool on_trace(exchange *call)
 {
     lb_keeper_status status;
+    if (call->state->spec->machines.count > 1 && !call->state->spec->trace)
+        return lb_fail(
+            call->error,
+            "a cluster on several machines is traced only from its start; give --trace to `run`");
     call->client->traces = true;
     return lb_tracing_begin(call->state, call->error) &&
            lb_timekeeper_ask(call->state->timekeeper,
@@ -291,7 +308,10 @@ static bool on_trace(exchange *call)
 static bool on_schedule(exchange *call)
 {
     lb_init_state *state = call->state;
-    return lb_add_scheduler(&state->supervisor, state->spec, state->nodes, call->error) &&
+    return lb_machines_require_one(&state->spec->machines,
+                                   "the scheduler, which also starts the debugger's jobs,",
+                                   call->error) &&
+           lb_add_scheduler(&state->supervisor, state->spec, state->nodes, call->error) &&
            reply(call, NULL, -1);
 }
 
@@ -322,7 +342,9 @@ static bool on_spawn(exchange *call)
                             .node = on_host ? &state->nodes[host] : &state->head,
                             .is_on_clock = on_host,
                             .member = member_of(call)};
-    pid_t pid = lb_spawn(&spawning, call->error);
+    uint32_t machine = on_host ? lb_machine_of(&state->spec->machines, host) : LB_LEAD;
+    pid_t pid = machine == LB_LEAD ? lb_spawn(&spawning, call->error)
+                                   : lb_remote_spawn(&spawning, machine, call->error);
     call->client->command = pid > 0 ? pid : 0;
     call->client->is_on_head = !on_host;
     return pid > 0;
@@ -368,6 +390,28 @@ static bool on_start(exchange *call)
     return opened || lb_fail(call->error, "the command was killed before it could start");
 }
 
+static bool on_join(exchange *call)
+{
+    const lb_init_state *state = call->state;
+    if (call->client != state->lifeline || state->ready_since || call->fd_count != 1)
+        return lb_bad_input(call->error, "only the command that starts a cluster may add machines");
+    return lb_timekeeper_join(state->timekeeper, state->spec, &state->head,
+                              call->request.machine.number, call->fds[0], call->error) &&
+           reply(call, NULL, -1);
+}
+
+static bool on_worker_spool(exchange *call)
+{
+    const lb_cluster_spec *spec = call->state->spec;
+    uint32_t machine = call->request.machine.number;
+    if (machine == LB_LEAD || machine >= spec->machines.count)
+        return lb_bad_input(call->error, "machine %u is no worker", machine);
+    int socket = lb_worker_ask(spec, machine, LB_PEER_SPOOL, json_object(), call->error);
+    bool asked = socket >= 0 && reply(call, NULL, socket);
+    lb_close(&socket);
+    return asked;
+}
+
 static const struct {
     bool (*handle)(exchange *call);
     bool needs_nodes;          /* It is refused until the driver has built them. */
@@ -389,11 +433,20 @@ static const struct {
     [LB_INIT_SIGNAL] = {on_signal, false, NULL},
     [LB_INIT_DOWN] = {on_down, false, "take it down"},
     [LB_INIT_START] = {on_start, true, "start it"},
+    [LB_INIT_JOIN] = {on_join, true, "start it"},
+    [LB_INIT_WORKER_SPOOL] = {on_worker_spool, true, "record a trace"},
 };
 
 static bool check_rights(const exchange *call)
 {
     const char *refused = handlers[call->request.operation].owners_action;
+    const lb_machines *machines = &call->state->spec->machines;
+    if (lb_is_worker(machines) && call->client != call->state->lifeline &&
+        call->request.operation != LB_INIT_DOWN)
+        return lb_fail(call->error,
+                       "this machine has only some hosts of the cluster; give the command on the "
+                       "head node, which is on %s",
+                       machines->items[LB_LEAD].name);
     if (!call->client->is_member)
         return true;
     return refused ? lb_refuse_member(refused, call->error)

@@ -120,6 +120,10 @@ bool lb_state_files_create(const lb_cluster_spec *spec, lb_error *error)
     return make_folders(spec, error) && open_own_log(spec->name, error) &&
            lb_file_write(lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, topology->source,
                          topology->source_size, error) &&
+           (!spec->machines.count ||
+            lb_file_replace_json(lb_state_path(spec->name, LB_STATE_MACHINES).text,
+                                 lb_record_encode(&lb_machines_type, &spec->machines),
+                                 "the machines", error)) &&
            make_users_log(spec, LB_STATE_JOB_LOG, error) &&
            make_users_log(spec, LB_STATE_LAUNCH_LOG, error) &&
            (!spec->planner.channel || make_users_log(spec, LB_STATE_PLANNER_LOG, error)) &&

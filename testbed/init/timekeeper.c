@@ -7,10 +7,27 @@
 
 #include "common/abi/state_folder.h"
 #include "common/process.h"
+#include "common/text.h"
 #include "testbed/init/class.h"
 #include "testbed/init/devices.h"
 
 #define ANSWER_TIMEOUT (60 * LB_SECOND) /* It may itself be waiting for a switch. */
+
+static void add_command(const lb_cluster_spec *spec, lb_strv *argv)
+{
+    lb_path folder = lb_state_path(spec->name, "");
+    if (lb_is_worker(&spec->machines)) {
+        lb_strv_add(argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-worker-timekeeper").text);
+        lb_strv_add(argv, "%s", folder.text);
+        return;
+    }
+    lb_strv_add(argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-timekeeper").text);
+    lb_strv_add(argv, "--state=%s", folder.text);
+    lb_strv_add(argv, "--dilation=%.17g", spec->dilation);
+    if (spec->no_flow_cache)
+        lb_strv_add(argv, "--no-flow-cache");
+    lb_class_add_option(spec, argv);
+}
 
 int lb_timekeeper_add(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error)
 {
@@ -28,17 +45,7 @@ int lb_timekeeper_add(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb
     daemon->fds[daemon->fd_count++] = ends[1];
     daemon->fds[daemon->fd_count++] = listener;
     daemon->is_vital = true;
-    lb_strv *argv = &daemon->argv;
-    lb_strv_add(argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-timekeeper").text);
-    lb_strv_add(argv, "--topology=%s", lb_state_path(spec->name, LB_STATE_TOPOLOGY).text);
-    lb_strv_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
-    lb_strv_add(argv, "--switches=%s", lb_state_path(spec->name, LB_STATE_SWITCHES).text);
-    lb_strv_add(argv, "--link-log=%s", lb_state_path(spec->name, LB_STATE_LINK_LOG).text);
-    lb_strv_add(argv, "--state=%s", lb_state_path(spec->name, LB_STATE_CIRCUITS).text);
-    lb_strv_add(argv, "--dilation=%.17g", spec->dilation);
-    if (spec->no_flow_cache)
-        lb_strv_add(argv, "--no-flow-cache");
-    lb_class_add_option(spec, argv);
+    add_command(spec, &daemon->argv);
     lb_supervisor_start_due(supervisor, lb_now());
     lb_close(&ends[1]); /* so that its death ends a wait for its answer */
     return ends[0];
@@ -61,12 +68,15 @@ bool lb_timekeeper_ask(int timekeeper, lb_keeper_request request, const int *fds
     return lb_fail(error, "the timekeeper has ended, and with it the cluster");
 }
 
-bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_namespaces *nodes,
+bool lb_timekeeper_attach(int timekeeper, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                           lb_error *error)
 {
+    const lb_topology *topology = spec->topology;
     bool attached = true;
     for (uint32_t directed = 0; directed < 2 * topology->link_count && attached; directed++) {
         const lb_link_end *end = lb_directed_link_source(topology, directed);
+        if (!lb_is_here(&spec->machines, end->node))
+            continue;
         int tap = lb_devices_open_tap(nodes[end->node].network, end->interface,
                                       end->node < topology->host_count, error);
         attached = tap >= 0 &&
@@ -80,4 +90,23 @@ bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_
         lb_close(&tap);
     }
     return attached;
+}
+
+bool lb_timekeeper_join(int timekeeper, const lb_cluster_spec *spec, const lb_namespaces *head,
+                        uint32_t machine, int socket, lb_error *error)
+{
+    bool is_worker = lb_is_worker(&spec->machines);
+    int fds[] = {
+        socket,
+        lb_devices_open_tap(head->network, lb_sprintf(LB_TUNNEL, machine).text, true, error), -1};
+    bool joined =
+        fds[1] >= 0 &&
+        (!is_worker ||
+         (fds[2] = lb_state_listen(spec->name, LB_STATE_CONTROL_SOCKET, SOCK_STREAM | SOCK_NONBLOCK,
+                                   spec->owner.uid, error)) >= 0) &&
+        lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_JOIN, .machine = machine}, fds,
+                          2 + is_worker, &(lb_keeper_status){0}, error);
+    lb_close(&fds[1]);
+    lb_close(&fds[2]);
+    return joined;
 }

@@ -13,7 +13,7 @@
 /* /tmp and the state folder are often kept in memory. */
 #define DEFAULT_FOLDER "/var/tmp"
 
-static int make_spool(lb_user owner, lb_error *error)
+int lb_tracing_make_spool(lb_user owner, lb_error *error)
 {
     const char *chosen = getenv("TMPDIR");
     const char *folder = chosen && *chosen ? chosen : DEFAULT_FOLDER;
@@ -42,7 +42,8 @@ static bool hand_over(const lb_init_state *state, lb_error *error)
 bool lb_tracing_begin(lb_init_state *state, lb_error *error)
 {
     return state->spool >= 0 ||
-           ((state->spool = make_spool(state->spec->owner, error)) >= 0 && hand_over(state, error));
+           ((state->spool = lb_tracing_make_spool(state->spec->owner, error)) >= 0 &&
+            hand_over(state, error));
 }
 
 void lb_tracing_end_if_unwanted(lb_init_state *state)

@@ -5,6 +5,9 @@
 
 #include "testbed/init/state.h"
 
+/* An empty file without a name, or -1. */
+int lb_tracing_make_spool(lb_user owner, lb_error *error);
+
 /* Does nothing if a trace is being recorded already. */
 bool lb_tracing_begin(lb_init_state *state, lb_error *error);
 

@@ -89,6 +89,7 @@ typedef struct {
     size_t circuit_span_count;
     json_t *optical_schedule; /* that ran at the end, or NULL */
     lb_provenance provenance;
+    json_t *machines;               /* NULL unless it ran on Slurm's */
     lb_reported_schedule *schedule; /* NULL if no job was submitted */
     json_t *schedule_json;
     lb_job_list jobs;

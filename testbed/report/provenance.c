@@ -8,7 +8,7 @@
 #include "mpi-plugin/launch/launcher.h"
 #include "topologies/model/experiment_file.h"
 
-static lb_strv own_command(void)
+lb_strv lb_provenance_command(void)
 {
     lb_strv command = {lb_calloc(1, sizeof(char *)), 0};
     FILE *file = fopen("/proc/self/cmdline", "re");
@@ -32,7 +32,7 @@ static lb_strv own_parameters(void)
 }
 
 /* A report holds only UTF-8. A file in UTF-16 is converted to JSON, which is YAML too. */
-static char *source_of(const lb_topology *topology)
+char *lb_provenance_source(const lb_topology *topology)
 {
     json_t *utf8 = json_stringn(topology->source, topology->source_size);
     json_t *settings = utf8 ? NULL : lb_topology_settings(topology);
@@ -45,7 +45,7 @@ static char *source_of(const lb_topology *topology)
 lb_provenance lb_provenance_collect(const lb_topology *topology, bool of_command)
 {
     return (lb_provenance){.version = lb_strdup(LB_VERSION),
-                           .topology_file = source_of(topology),
-                           .command = of_command ? own_command() : (lb_strv){0},
+                           .topology_file = lb_provenance_source(topology),
+                           .command = of_command ? lb_provenance_command() : (lb_strv){0},
                            .environment = of_command ? own_parameters() : (lb_strv){0}};
 }

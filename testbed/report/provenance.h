@@ -6,3 +6,7 @@
 
 /* With `of_command`, this process's command line and MCA parameters are part of it. */
 lb_provenance lb_provenance_collect(const lb_topology *topology, bool of_command);
+
+/* Two of its parts, which the caller frees. */
+lb_strv lb_provenance_command(void);
+char *lb_provenance_source(const lb_topology *topology);

@@ -18,8 +18,9 @@ typedef struct {
     lb_evidence before;  /* at the run's beginning */
     const json_t *links; /* lb_report_links at that time, or NULL for the cluster's start */
     bool strict;
-    bool of_command;   /* This process's own command line made the run. */
-    const char *label; /* of the jobs to list, or NULL for all */
+    bool of_command;           /* This process's own command line made the run. */
+    char *const *command_line; /* in place of that, or NULL */
+    const char *label;         /* of the jobs to list, or NULL for all */
 } lb_report_request;
 
 /* Whether the outputs could be written, and each has a file of its own. Changes nothing. */

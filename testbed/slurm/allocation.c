@@ -4,10 +4,13 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "common/memory.h"
 #include "common/variables.h"
 #include "testbed/slurm/tools.h"
 
+#define NODES_KEY " Nodes="
 #define IDS_KEY " CPU_IDs="
 
 static const char *const variables_of_slurm[] = {
@@ -16,12 +19,6 @@ static const char *const variables_of_slurm[] = {
     "?(I_MPI_)HYDRA_@(BOOTSTRAP|LAUNCHER_EXTRA_ARGS)*",
     NULL,
 };
-
-static long number_in(const char *variable)
-{
-    const char *text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : 0;
-}
 
 /* Of a list such as "0-3,8". */
 static bool is_listed(const char *list, long number)
@@ -36,21 +33,45 @@ static bool is_listed(const char *list, long number)
     }
 }
 
+/* Of a list such as "n[1-3],m7", which only Slurm can read. */
+static bool has_node(const char *list, const char *node)
+{
+    char *nodes = lb_format("%.*s", (int)strcspn(list, " "), list);
+    char *names = strcmp(nodes, node) == 0
+                      ? lb_strdup(node)
+                      : lb_slurm_call((char *[]){"scontrol", "show", "hostnames", nodes, NULL},
+                                      &(lb_error){0});
+    bool found = false;
+    for (char *rest = names; rest && !found;)
+        found = strcmp(strsep(&rest, "\n"), node) == 0;
+    free(names);
+    free(nodes);
+    return found;
+}
+
+/* A job's record has a line for each group of nodes on which it has the same processors. */
+static const char *ids_on(const char *node, const char *record)
+{
+    while (record && (record = strstr(record + 1, NODES_KEY)))
+        if (has_node(record + strlen(NODES_KEY), node))
+            return strstr(record, IDS_KEY);
+    return NULL;
+}
+
 /* Slurm numbers a node's processors in its own way. Counting them off is not always the same, but
  * it gives each job as many as it is due, and no two jobs the same. */
-static bool keep_to_processors(const char *job, lb_error *error)
+static bool keep_to_processors(const char *job, const char *node, lb_error *error)
 {
     cpu_set_t own = {0};
     sched_getaffinity(0, sizeof own, &own);
-    if (CPU_COUNT(&own) <= number_in("SLURM_CPUS_ON_NODE"))
+    if (CPU_COUNT(&own) <= lb_slurm_variable("SLURM_CPUS_ON_NODE"))
         return true;
     char *details =
         lb_slurm_call((char *[]){"scontrol", "--details", "show", "job", (char *)job, NULL}, error);
     if (!details)
         return false;
     /* The id of an array is also that of its last task, and then all its tasks are shown. */
-    const char *record = strstr(details, lb_sprintf("JobId=%s ", job).text);
-    const char *ids = record ? strstr(record, IDS_KEY) : NULL;
+    const char *ids = ids_on(node, strstr(details, lb_sprintf("JobId=%s ", job).text));
     long counted = 0;
     for (int processor = 0; processor < CPU_SETSIZE; processor++)
         if (CPU_ISSET(processor, &own) && !(ids && is_listed(ids + strlen(IDS_KEY), counted++)))
@@ -70,9 +91,12 @@ bool lb_slurm_allocation_enter(lb_slurm_allocation *allocation, lb_error *error)
     if (!job || !node)
         return lb_bad_input(error, "this is not a job of Slurm's; give --on slurm to start one");
     allocation->node = lb_sprintf("%s", node);
-    allocation->index = (uint32_t)number_in("SLURM_ARRAY_TASK_ID");
-    if (!keep_to_processors(job, error))
+    allocation->index = (uint32_t)lb_slurm_variable("SLURM_ARRAY_TASK_ID");
+    if (!keep_to_processors(job, node, error))
         return false;
+    cpu_set_t own = {0};
+    sched_getaffinity(0, sizeof own, &own);
+    allocation->cores = (uint32_t)MAX(CPU_COUNT(&own), 1);
     lb_variables_remove(variables_of_slurm);
     return true;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     lb_text node;   /* Slurm's name for this machine */
     uint32_t index; /* of the task in its array */
+    uint32_t cores; /* that the job has here */
 } lb_slurm_allocation;
 
 /* Keeps this process to the processors that Slurm has given the job, which not every site enforces.

@@ -14,6 +14,7 @@
 #include "common/printable.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "testbed/slurm/options.h"
 #include "testbed/slurm/tools.h"
 
 #define END_PATIENCE (15 * LB_SECOND)
@@ -39,41 +40,12 @@ static bool matches(const char *pattern, const char *text)
     return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
-/* sbatch also takes the start of an option's name for that option. None of its other options is
- * the start of one of these. */
-static bool check_not_own(const char *option, lb_error *error)
-{
-    static const char *const own[] = {"--array",       "--chdir",  "--error",    "--export",
-                                      "--export-file", "--input",  "--job-name", "--nodes",
-                                      "--ntasks",      "--output", "--quiet",    "--requeue",
-                                      "--test-only",   "--wait",   "--wrap"};
-    size_t length = strcspn(option, "=");
-    for (size_t i = 0; i < LB_COUNT(own); i++) {
-        if (strncmp(option, own[i], length) != 0)
-            continue;
-        if (length == strlen(own[i]))
-            return lb_bad_input(error, "--sbatch: lambdabed decides %s itself; leave it out",
-                                own[i]);
-        return lb_bad_input(error,
-                            "--sbatch: %.*s can be short for %s, which lambdabed decides itself; "
-                            "leave it out, or write another option in full",
-                            (int)length, option, own[i]);
-    }
-    return true;
-}
-
 bool lb_slurm_check_options(char *const *options, lb_error *error)
 {
-    for (; options && *options; options++) {
-        if (!matches("--[a-z]*([a-z-])?(=*)", *options))
-            return lb_bad_input(error,
-                                "--sbatch: '%s' is not one long option of sbatch; write for "
-                                "example --sbatch --partition=short --sbatch --time=30",
-                                LB_SHOWN(*options));
-        if (!check_not_own(*options, error))
-            return false;
-    }
-    return true;
+    static const char *const own[] = {
+        "array",  "chdir",  "error", "export",  "export-file", "input", "job-name", "nodes",
+        "ntasks", "output", "quiet", "requeue", "test-only",   "wait",  "wrap",     NULL};
+    return lb_slurm_check_options_against(options, own, error);
 }
 
 bool lb_slurm_array_limit(size_t *limit, lb_error *error)

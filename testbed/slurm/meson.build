@@ -1,5 +1,7 @@
 slurm_sources = files(
   'allocation.c',
   'batch.c',
+  'options.c',
+  'step.c',
   'tools.c',
 )

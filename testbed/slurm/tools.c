@@ -65,3 +65,9 @@ long lb_slurm_number(const char *text, const char *key, long fallback)
     at += strlen(key);
     return strtol(at + strspn(at, " ="), NULL, 10);
 }
+
+long lb_slurm_variable(const char *name)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : 0;
+}

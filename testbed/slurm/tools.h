@@ -9,3 +9,6 @@ char *lb_slurm_call(char *const *argv, lb_error *error);
 
 /* The number after a key such as "MaxArraySize", in what scontrol shows; or else the fallback. */
 long lb_slurm_number(const char *text, const char *key, long fallback);
+
+/* The number in one of Slurm's variables, or 0. */
+long lb_slurm_variable(const char *name);

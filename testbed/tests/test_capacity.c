@@ -42,7 +42,7 @@ static void put(const char *file, const char *text)
 
 static bool fits(void)
 {
-    return lb_capacity_check(topology, true, root.text, &error);
+    return lb_capacity_check(topology, &(lb_machines){0}, true, root.text, &error);
 }
 
 static void assert_refused(const char *part)

@@ -12,6 +12,7 @@
 #include "common/process.h"
 #include "testbed/report/logs.h"
 #include "testbed/report/output_file.h"
+#include "testbed/spread/spools.h"
 #include "testbed/trace/chrome.h"
 #include "testbed/trace/otf2_archive.h"
 #include "testbed/trace/path_parts.h"
@@ -140,7 +141,7 @@ bool lb_trace_conclude(const lb_cluster *cluster, const lb_trace_request *reques
 {
     lb_init_reply reply;
     int spool = -1;
-    if (!fetch_spool(cluster, &reply, &spool, error))
+    if (!fetch_spool(cluster, &reply, &spool, error) || !lb_spools_gather(cluster, &spool, error))
         return lb_fail(error, "there is no trace: %s", error->text);
     lb_recording recording = {.topology = cluster->topology,
                               .jobs = &report->jobs,

@@ -18,6 +18,7 @@ LOOPBACK = "127.0.0.1"
 HEAD_ADDRESS = "10.1.255.254"
 ALL_OPTICAL_PORTS = "10.16.0.0/13"
 FIRST_TABLE = 100
+FROM_LEAD_TABLE = 99
 
 
 def management_mac(address: str) -> str:
@@ -67,24 +68,43 @@ def _neighbour_line(interface: str, address: str) -> str:
     return f"neighbour add {address} lladdr {management_mac(address)} dev {interface} nud permanent"
 
 
-def head_lines() -> list[str]:
+def head_lines(address: str) -> list[str]:
     """The head node's mgmt0 only holds its address. A bridge without ports needs no module that
     a container would lack."""
     return [
-        f"link add name mgmt0 address {management_mac(HEAD_ADDRESS)} type bridge mcast_snooping 0",
+        f"link add name mgmt0 address {management_mac(address)} type bridge mcast_snooping 0",
         "link set mgmt0 up",
-        *address_lines("mgmt0", HEAD_ADDRESS),
+        *address_lines("mgmt0", address),
     ]
 
 
-def management_link_lines(name: str, address: str, pid: int) -> list[str]:
+def management_link_lines(name: str, address: str, pid: int, on_worker: bool) -> list[str]:
     """For the head node, whose end of a host's link has the host's name."""
+    options = f"table {FROM_LEAD_TABLE}" if on_worker else f"src {HEAD_ADDRESS} {UNTIMED_OPTIONS}"
     return [
         f"link add name {name} address {management_mac(HEAD_ADDRESS)} up type veth "
         f"peer name mgmt0 address {management_mac(address)} netns {pid}",
         _neighbour_line(name, address),
-        f"route add {address} dev {name} src {HEAD_ADDRESS} {UNTIMED_OPTIONS}",
+        f"route add {address} dev {name} {options}",
     ]
+
+
+def tunnel_lines(tunnel: str, own: str, other: str, targets: list[str]) -> list[str]:
+    """For a TAP between the lead and a worker, which have those addresses."""
+    return [
+        f"link set {tunnel} address {management_mac(own)} up",
+        _neighbour_line(tunnel, other),
+        *(f"route add {target} via {other} dev {tunnel} onlink src {own} {UNTIMED_OPTIONS}"
+          for target in targets),
+    ]
+
+
+def worker_lines(tunnel: str, address: str) -> list[str]:
+    """A worker passes on to its hosts only what comes from the lead. So the lead counts every
+    packet from host to host, as on one machine."""
+    network = IPv4Network((address, PREFIX), strict=False)
+    return [*tunnel_lines(tunnel, address, HEAD_ADDRESS, [str(network)]),
+            f"rule add iif {tunnel} table {FROM_LEAD_TABLE}"]
 
 
 def management_lines(address: str) -> list[str]:

@@ -27,6 +27,6 @@ def main(specification_path: Path, channel_fd: int) -> int:
         topology = spec["topology"]
         names = [host["name"] for host in topology["hosts"]]
         names += [switch["name"] for switch in topology["switches"]]
-        answer(ok=True, shells=[network[name].pid for name in names])
+        answer(ok=True, shells=[network[name].pid if name in network else 0 for name in names])
     server.serve()
     return 0

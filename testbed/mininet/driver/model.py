@@ -62,9 +62,19 @@ class Routes(TypedDict):
     interfaces: dict[str, list[str]]  # and the addresses that each leads to
 
 
+class Machine(TypedDict):
+    """One of those over which the cluster is spread. The first is the lead."""
+
+    hosts: list[str]
+    address: str  # of a worker, on the management network
+    tunnel: str  # the name of the TAP that leads to it
+
+
 class Specification(TypedDict):
     topology: Topology
     routes: dict[str, Routes]  # by host
+    machines: list[Machine]  # empty on one machine
+    own_machine: int
     first_seeded_port: int | None  # from which on the clock library chooses TCP's ports
     clock_library: str  # to preload into what is typed at the prompt
     datapath: str  # "kernel" or "userspace"

@@ -29,6 +29,7 @@ MAX_PING_GROUP = 2**31 - 1
 # and the kernel allocates each queue in full.
 HOST_TAP_PACKETS = 10000
 SWITCH_TAP_PACKETS = 1000
+TUNNEL_PACKETS = 32767  # for all hosts of a machine; some kernels allow no more
 
 
 def _allow_ping() -> str:
@@ -54,6 +55,12 @@ class Builder:
     def __init__(self, spec: model.Specification) -> None:
         self.spec = spec
         self.topology = spec["topology"]
+        own = spec["own_machine"]
+        elsewhere = {name for number, machine in enumerate(spec["machines"]) if number != own
+                     for name in machine["hosts"]}
+        self.is_worker = own > 0
+        self.hosts = [host for host in self.topology["hosts"] if host["name"] not in elsewhere]
+        self.switches = [] if self.is_worker else self.topology["switches"]
         self.private = Path(spec["private"])
         self.sysctls = SYSCTLS + _allow_ping()
         self.tcp_settings = tcp.settings(self.topology)
@@ -63,7 +70,7 @@ class Builder:
 
     def report_progress(self, done: str, tasks: Iterable[Future[Any]]) -> None:
         """Waits for each node's task. The command that starts the cluster shows the file."""
-        nodes = len(self.topology["hosts"]) + len(self.topology["switches"])
+        nodes = len(self.hosts) + len(self.switches)
         with open(self.spec["progress"], "a", buffering=1) as file:
             for count, task in enumerate(as_completed(tasks), 1):
                 task.result()
@@ -73,16 +80,29 @@ class Builder:
         """Starts the nodes' shells side by side, and hands the nodes to Mininet in order."""
         with ThreadPoolExecutor(WORKERS) as pool:
             hosts = [pool.submit(Host, host["name"], management=host["management_address"])
-                     for host in self.topology["hosts"]]
+                     for host in self.hosts]
             switches = [pool.submit(Switch, switch["name"], dpid=f"{switch['datapath_id']:x}")
-                        for switch in self.topology["switches"]]
+                        for switch in self.switches]
             self.report_progress("made", [*hosts, *switches])
         for add, started in (self.network.addHost, hosts), (self.network.addSwitch, switches):
             for node in (future.result() for future in started):
                 add(node.name, cls=lambda _name, made=node, **_defaults: made)
 
+    def add_end(self, end: model.End, kind: str) -> None:
+        """Of a link whose other end is on another machine."""
+        node = self.network[end["node"]]
+        on_host = isinstance(node, Host)
+        Interface(end["interface"], node=node, port=None if on_host else end["port"],
+                  mac=addressing.SHARED_MAC if on_host else Network.randMac(),
+                  moveIntfFn=lambda *_: None, ip=end.get("address"), kind=kind)
+
     def add_links(self) -> None:
         for link in self.topology["links"]:
+            here = [end for end in link["ends"] if end["node"] in self.network]
+            if len(here) == 1:
+                self.add_end(here[0], link["kind"])
+            if len(here) < 2:
+                continue
             lower, upper = link["ends"]
             on_host = [isinstance(self.network[end["node"]], Host) for end in link["ends"]]
             macs = [addressing.SHARED_MAC if each else Network.randMac() for each in on_host]
@@ -106,14 +126,36 @@ class Builder:
             path.write_text(addressing.hosts_file(self.topology["hosts"], on_head))
         return f"mount -n --bind {quote(str(path))} /etc/hosts"
 
+    def tunnels(self) -> dict[str, list[str]]:
+        """The lines for each TAP that joins the management network to another machine's."""
+        machines = self.spec["machines"]
+        if self.is_worker:
+            tunnel = machines[0]["tunnel"]
+            return {tunnel: addressing.worker_lines(tunnel, self.head_address())}
+        addresses = {host["name"]: host["management_address"] for host in self.topology["hosts"]}
+        return {worker["tunnel"]: addressing.tunnel_lines(
+                    worker["tunnel"], self.head_address(), worker["address"],
+                    [worker["address"], *(addresses[name] for name in worker["hosts"])])
+                for worker in machines[1:]}
+
+    def head_address(self) -> str:
+        if self.is_worker:
+            return self.spec["machines"][self.spec["own_machine"]]["address"]
+        return addressing.HEAD_ADDRESS
+
     def set_up_head(self) -> None:
         """Makes the management network. It is routed, since a bridge has at most 1,023 ports."""
-        lines = [*addressing.loopback_lines(), *addressing.head_lines()]
+        lines = [*addressing.loopback_lines(), *addressing.head_lines(self.head_address())]
         for host in self.network.hosts:
             lines += addressing.management_link_lines(host.name, host.params["management"],
-                                                      host.pid)
+                                                      host.pid, self.is_worker)
+        tunnels = self.tunnels()
+        for name, own_lines in tunnels.items():
+            lines += [f"tuntap add name {name} mode tap vnet_hdr",
+                      f"link set {name} txqueuelen {TUNNEL_PACKETS}", *own_lines]
+        queues = [f"qdisc add dev {name} root noqueue" for name in tunnels]
         _run("the head node", [self.sysctls, "echo 1 >/proc/sys/net/ipv4/ip_forward",
-                               self.use_hosts_file(True), batch("ip", lines)])
+                               self.use_hosts_file(True), batch("ip", lines), batch("tc", queues)])
 
     def host_script(self, host: Host) -> list[str]:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]

@@ -1,0 +1,310 @@
+#include "testbed/spread/launch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#include "common/abi/state_root.h"
+#include "common/child.h"
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/printable.h"
+#include "common/process.h"
+#include "common/signals.h"
+#include "testbed/report/provenance.h"
+#include "testbed/slurm/step.h"
+#include "testbed/spread/message.h"
+#include "testbed/spread/orders.h"
+#include "testbed/spread/peer.h"
+#include "testbed/spread/sharing.h"
+
+#define ARRIVAL_PATIENCE (120 * LB_SECOND) /* after the first; a node may run a long prolog */
+#define SRUN_PATIENCE LB_SECOND            /* for the last output, when a task will never end */
+
+enum {
+    SIGNALS,
+    SRUN,
+    GATE,
+    TASKS /* and on, by number */
+};
+
+typedef struct {
+    lb_signals signals;
+    lb_gate *gate;
+    pid_t srun;
+    struct pollfd *watched;
+    lb_lead_orders orders;
+    const lb_strv *folders;
+    size_t arrived, connected;
+    size_t sharers; /* of this machine's folder for states */
+    lb_time deadline;
+    bool is_ending; /* The outcome is settled. */
+    bool has_failed, has_absentee;
+    int status;
+    lb_error *error;
+} launch;
+
+static void tell_workers(const launch *self, lb_peer_kind kind, const lb_peer_message *message)
+{
+    for (size_t task = 1; task < self->orders.task_count; task++)
+        lb_peer_send(self->watched[TASKS + task].fd, kind, message->bytes, message->size);
+}
+
+/* The first outcome counts. */
+static void end_all(launch *self, int status, const lb_error *failure)
+{
+    if (self->is_ending)
+        return;
+    self->is_ending = true;
+    self->deadline = LB_NEVER;
+    self->status = status;
+    self->has_failed = failure;
+    self->has_absentee |= self->arrived < MAX(self->orders.task_count, 1);
+    if (failure)
+        *self->error = *failure;
+    for (size_t task = 0; task < self->orders.task_count; task++)
+        lb_peer_send_number(self->watched[TASKS + task].fd, LB_PEER_SIGNAL, SIGKILL);
+}
+
+static bool check_arrival(const launch *self, const lb_task_arrival *task, lb_error *error)
+{
+    if (strcmp(task->version, LB_VERSION) != 0)
+        return lb_fail(error,
+                       "the node %s has lambdabed %s, and not " LB_VERSION "; install the same",
+                       task->name, task->version);
+    return (task->number < self->orders.task_count && !self->orders.tasks[task->number].name) ||
+           lb_fail(error, "the node %s has a task too many; leave --ntasks to lambdabed",
+                   task->name);
+}
+
+static bool check_shared(const lb_task_arrival *task, int socket, const char *folder,
+                         lb_error *error)
+{
+    return lb_sharing_test(socket, folder) != LB_FOLDER_APART ||
+           lb_fail(error,
+                   "the node %s does not share the folder %s with this machine; work on a file "
+                   "system that the nodes share, and keep the run's files there",
+                   task->name, LB_SHOWN_PATH(folder));
+}
+
+/* Each machine has a state folder of the same path. This command may be on one of them. */
+static bool check_folders(launch *self, const lb_task_arrival *task, int socket, lb_error *error)
+{
+    const char *state = getenv(LB_STATE_PARENT_VARIABLE);
+    if (state && *state && lb_sharing_test(socket, state) == LB_FOLDER_SHARED &&
+        ++self->sharers > 1)
+        return lb_fail(
+            error,
+            "the nodes share %s, and each needs a state of its own; set " LB_STATE_PARENT_VARIABLE
+            " to a folder on their own disks",
+            LB_SHOWN_PATH(state));
+    bool shared = check_shared(task, socket, self->orders.folder, error);
+    for (size_t i = 0; i < self->folders->count && task->number == LB_LEAD && shared; i++)
+        shared = check_shared(task, socket, self->folders->items[i], error);
+    return shared;
+}
+
+static void expect(launch *self, size_t count)
+{
+    self->orders.tasks = lb_calloc(count, sizeof *self->orders.tasks);
+    self->orders.task_count = count;
+    self->watched = lb_realloc(self->watched, TASKS + count, sizeof *self->watched);
+    for (size_t task = 0; task < count; task++)
+        self->watched[TASKS + task] = (struct pollfd){-1, POLLIN, 0};
+    self->deadline = lb_now() + ARRIVAL_PATIENCE;
+}
+
+static void close_gate(launch *self)
+{
+    lb_gate_close(self->gate);
+    self->gate = NULL;
+    self->watched[GATE].fd = -1;
+}
+
+static void take_arrival(launch *self, int socket)
+{
+    lb_peer_message message;
+    lb_task_arrival task = {0};
+    lb_error error;
+    bool ok = (lb_peer_receive(socket, &message, &error) ||
+               lb_fail(&error, "a task has ended at its start: %s", error.text)) &&
+              lb_peer_decode(&message, &lb_task_arrival_type, &task, &error);
+    free(message.bytes);
+    if (ok && !self->orders.tasks)
+        expect(self, task.count);
+    if (!ok || self->is_ending || !check_arrival(self, &task, &error) ||
+        !check_folders(self, &task, socket, &error)) {
+        end_all(self, 0, &error);
+        lb_record_clear(&lb_task_arrival_type, &task);
+        close(socket);
+        return;
+    }
+    self->orders.tasks[task.number] = task;
+    self->watched[TASKS + task.number].fd = socket;
+    self->connected++;
+    if (++self->arrived < self->orders.task_count)
+        return;
+    self->deadline = LB_NEVER;
+    close_gate(self);
+    lb_peer_send_json(self->watched[TASKS + LB_LEAD].fd, LB_PEER_LEAD_ORDERS,
+                      lb_record_encode(&lb_lead_orders_type, &self->orders));
+}
+
+/* A worker ends with 0 when it has lost the lead, whose status then follows. */
+static void take_exit(launch *self, size_t task, int status)
+{
+    const char *name = self->orders.tasks[task].name;
+    lb_error error;
+    if (status == LB_EXIT_SIGNAL + SIGKILL && task != LB_LEAD)
+        lb_fail(&error, "the machine %s is lost: its task was killed", name);
+    else
+        lb_fail(&error, "the run has ended, as the machine %s has failed", name);
+    if (task == LB_LEAD || status != 0)
+        end_all(self, status, task == LB_LEAD ? NULL : &error);
+}
+
+static void hear(launch *self, size_t task)
+{
+    int *socket = &self->watched[TASKS + task].fd;
+    lb_peer_message message;
+    lb_error error;
+    bool is_there = lb_peer_receive(*socket, &message, &error);
+    if (!is_there || message.kind == LB_PEER_EXIT) {
+        lb_close(socket);
+        self->connected--;
+    }
+    if (!is_there) {
+        self->has_absentee = true;
+        lb_fail(&error, "the machine %s is lost: %s; to avoid it, add --sbatch --exclude=%s",
+                self->orders.tasks[task].name, error.text, self->orders.tasks[task].name);
+        end_all(self, 0, &error);
+    } else if (message.kind == LB_PEER_EXIT) {
+        take_exit(self, task, lb_peer_number(&message));
+    } else if (!self->is_ending) {
+        tell_workers(self, LB_PEER_WORKER_ORDERS, &message);
+    }
+    free(message.bytes);
+}
+
+static void take_signal(launch *self)
+{
+    int number = lb_signals_take(&self->signals).number;
+    if (self->is_ending && lb_signal_ends(number))
+        self->deadline = 0;
+    else if (!self->gate)
+        lb_peer_send_number(self->watched[TASKS + LB_LEAD].fd, LB_PEER_SIGNAL, number);
+    else if (lb_signal_ends(number))
+        end_all(self, LB_EXIT_SIGNAL + number, NULL);
+}
+
+static void take_end_of_srun(launch *self)
+{
+    int status = lb_child_wait(self->srun);
+    lb_error error;
+    self->srun = 0;
+    lb_close(&self->watched[SRUN].fd);
+    lb_fail(&error,
+            "Slurm's srun has ended with status %d before all machines were there; it says why "
+            "above, and takes the options of --sbatch",
+            status);
+    if (self->gate)
+        end_all(self, 0, &error);
+}
+
+static void give_up_on_arrivals(launch *self)
+{
+    lb_strv present = {0};
+    for (size_t task = 0; task < self->orders.task_count; task++)
+        if (self->orders.tasks[task].name)
+            lb_strv_add(&present, "%s", self->orders.tasks[task].name);
+    char *names = lb_strv_join(present.items, ", ");
+    lb_error error;
+    lb_fail(&error, "only %zu of %zu machines have reported within %d seconds: %s", self->arrived,
+            self->orders.task_count, (int)(ARRIVAL_PATIENCE / LB_SECOND), names);
+    free(names);
+    lb_strv_clear(&present);
+    end_all(self, 0, &error);
+}
+
+static void take_events(launch *self)
+{
+    size_t tasks = self->orders.task_count;
+    if (poll(self->watched, TASKS + tasks, lb_poll_timeout(lb_now(), self->deadline)) < 0)
+        return;
+    for (size_t task = 0; task < tasks; task++)
+        if (self->watched[TASKS + task].revents)
+            hear(self, task);
+    if (self->watched[SIGNALS].revents)
+        take_signal(self);
+    if (self->watched[SRUN].revents)
+        take_end_of_srun(self);
+    int socket = self->gate ? lb_gate_take(self->gate) : -1;
+    if (socket >= 0)
+        take_arrival(self, socket);
+}
+
+/* Srun would wait for minutes for a task on a machine that is lost. */
+static void follow(launch *self)
+{
+    while (!self->is_ending || self->connected || self->srun) {
+        if (!self->is_ending && lb_now() >= self->deadline)
+            give_up_on_arrivals(self);
+        if (self->is_ending && self->has_absentee && !self->connected)
+            self->deadline = MIN(self->deadline, lb_now() + (self->arrived ? SRUN_PATIENCE : 0));
+        if (self->is_ending && lb_now() >= self->deadline)
+            break;
+        take_events(self);
+    }
+    const char *step = NULL;
+    for (size_t task = 0; task < self->orders.task_count; task++) {
+        step = step ? step : self->orders.tasks[task].step;
+        lb_close(&self->watched[TASKS + task].fd);
+    }
+    if (self->srun)
+        lb_slurm_step_abandon(self->srun, step);
+}
+
+static bool start(launch *self, char *const *options, lb_error *error)
+{
+    lb_secret secret;
+    lb_port_range range;
+    uint16_t port = 0;
+    if (!(self->orders.folder = getcwd(NULL, 0)))
+        return lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
+    if (!lb_secret_make(&secret, error) || !lb_slurm_port_range(&range.first, &range.last, error) ||
+        !(self->gate = lb_gate_open(&secret, range, &port, error)))
+        return false;
+    self->signals = lb_signals_watch();
+    setenv(LB_SECRET_VARIABLE, secret.text, true);
+    lb_text port_text = lb_sprintf("%u", port);
+    self->srun = lb_slurm_step_start(
+        options, (char *[]){LB_SPREAD_TASK_OPTION, port_text.text, NULL}, error);
+    unsetenv(LB_SECRET_VARIABLE);
+    if (self->srun < 0)
+        return false;
+    self->watched[SIGNALS] = (struct pollfd){self->signals.fd, POLLIN, 0};
+    self->watched[SRUN] = (struct pollfd){pidfd_open(self->srun, 0), POLLIN, 0};
+    self->watched[GATE] = (struct pollfd){lb_gate_fd(self->gate), POLLIN, 0};
+    return true;
+}
+
+bool lb_spread_launch(char *const *options, const lb_strv *folders, int *status, lb_error *error)
+{
+    launch self = {.watched = lb_calloc(TASKS, sizeof *self.watched),
+                   .orders.command_line = lb_provenance_command(),
+                   .folders = folders,
+                   .deadline = LB_NEVER,
+                   .error = error};
+    bool started = start(&self, options, error);
+    if (started)
+        follow(&self);
+    *status = self.status;
+    lb_gate_close(self.gate);
+    lb_record_clear(&lb_lead_orders_type, &self.orders);
+    free(self.watched);
+    return started && !self.has_failed;
+}

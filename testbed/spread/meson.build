@@ -1,0 +1,18 @@
+nettle = dependency('nettle')
+
+spread_sources = files(
+  'core_speed.c',
+  'cut.c',
+  'launch.c',
+  'lead_part.c',
+  'message.c',
+  'orders.c',
+  'peer.c',
+  'remote_command.c',
+  'sharing.c',
+  'spools.c',
+  'task.c',
+  'worker_calls.c',
+  'worker_part.c',
+  'worker_service.c',
+)

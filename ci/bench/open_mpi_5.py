@@ -4,7 +4,7 @@ import functools
 import json
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clusters import HYBRID_16, Bench, Json, Words, call, star
@@ -22,6 +22,8 @@ class Case:
     with_it: Words
     program: Words
     time: Callable[[Json], float]
+    effort: int = 1
+    most: int = 3  # repeats, before the effort multiplies them
 
 
 def compression(hosts: int, program: Words, time: Callable[[Json], float]) -> Case:
@@ -34,6 +36,9 @@ def circuits(program: Words, time: Callable[[Json], float]) -> Case:
                 ["--plan", "online", "--", "mpirun", *PLAIN], program, time)
 
 
+MULTIGRID = circuits(
+    ["lambdabed-multigrid", "--class", "A", "--exchange-only", "--iterations", 2, "--warmup", 1],
+    lambda result: float(result["seconds"]))
 CASES = {
     "compression, ping-pong of digits": compression(
         2, ["lambdabed-pingpong", "--data", "digits", "--size", "512KiB", "--iterations", 16],
@@ -41,12 +46,12 @@ CASES = {
     "compression, Poisson solver": compression(
         4, ["lambdabed-poisson", "--size", "S", "--iterations", 30],
         lambda result: float(result["seconds"])),
-    "circuits, multigrid's exchanges": circuits(
-        ["lambdabed-multigrid", "--class", "A", "--exchange-only", "--iterations", 2,
-         "--warmup", 1], lambda result: float(result["seconds"])),
+    "circuits, multigrid's exchanges": replace(MULTIGRID, effort=3),
     "circuits, allreduce of 1 MiB": circuits(
         ["lambdabed-collectives", "--collective", "allreduce", "--size", "1MiB", "--iterations", 2,
          "--warmup", 1], lambda result: float(result["times"][0]["mean_us"])),
+    "circuits, multigrid's exchanges, free computation": replace(
+        MULTIGRID, topology={**HYBRID_16, "cpu": {"speed": "unlimited"}}, most=1),
 }
 
 
@@ -70,7 +75,8 @@ def gains(bench: Bench) -> Table:
     table = Table("Gains under Open MPI 5.0, against those under 4.1",
                   ["case", "4.1", "5.0", "difference", "range", "target, %"])
     for name, case in CASES.items():
-        runs = bench.side_by_side(commands, functools.partial(gain, bench, case), most=3)
+        runs = bench.side_by_side(commands, functools.partial(gain, bench, case), case.effort,
+                                  case.most)
         count_ok(table, name, [*runs["4.1"], *runs["5"]])
         old, new = ([run["gain"] for run in runs[version]] for version in commands)
         differences = [100 * (b / a - 1) for a, b in zip(old, new)]

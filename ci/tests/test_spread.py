@@ -164,6 +164,18 @@ def test_commands_on_both_machines_have_their_streams_and_status(runs):
     assert done.stderr.count("no\n") == 2
 
 
+@pytest.mark.parametrize("command, reader, status, message", [
+    ("yes", "| head -n 1", 141, "verdict: failed"),
+    ("echo lost", ">/dev/full", 125, "cannot write the command's output: No space left"),
+    ("seq 500000", "| (sleep 2; cmp - <(seq 500000))", 0, "verdict: ok"),
+])
+def test_output_arrives_or_its_loss_ends_the_run(runs, command, reader, status, message):
+    line = shlex.join(runs.words(PAIR, 2, "--report", "r.json", "--", *command.split()))
+    done = runs.slurm.user("bash", "-o", "pipefail", "-c", f"{line} {reader}", cwd=runs.folder,
+                           status=status)
+    assert message in done.stderr and (runs.folder / "r.json").exists()
+
+
 def test_traffic_between_hosts_on_the_management_network_is_noticed(runs):
     """Each machine has two of the hosts."""
     done = runs.run(TREE, 4, "--", "sh", "-c",
@@ -172,14 +184,25 @@ def test_traffic_between_hosts_on_the_management_network_is_noticed(runs):
     assert "verdict: degraded" in done.stderr and " 6 packets" in done.stderr
 
 
-def test_a_slower_machine_is_evened_out(runs):
-    """The nodes are in fact equal, so the same work costs less where the cores seem slow."""
+@pytest.fixture
+def slow_n2(runs):
     harness.call("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", SOURCES / "slow_core.c", "-o",
                  runs.folder / "slow.so")
+    return f"LD_PRELOAD={runs.slurm.path_inside(runs.folder)}/slow.so"
+
+
+def test_a_machine_that_is_slow_for_a_moment_is_not_evened_out(runs, slow_n2):
+    """The readings last for more than two timings."""
+    report = runs.report(PAIR, 2, "--", "true", variables=[slow_n2, "SLOW_READINGS=200"])
+    assert [machine["speed"] for machine in report["machines"]] == [1, 1]
+
+
+def test_a_slower_machine_is_evened_out(runs, slow_n2):
+    """The nodes are in fact equal, so the same work costs less where the cores seem slow."""
     report = runs.report(
         "tree: [{fanout: 6, rate: 10Gbit}]", 2, "--", *OURS, harness.PYTHON, "-c",
         "from mpi4py import MPI; sum(range(5_000_000)); MPI.COMM_WORLD.Barrier()",
-        variables=[f"LD_PRELOAD={runs.slurm.path_inside(runs.folder)}/slow.so"])
+        variables=[slow_n2])
     lead, worker = report["machines"]
     assert 0.1 < worker["speed"] < 0.5 and len(worker["hosts"]) < len(lead["hosts"])
     seconds = {rank["host"]: rank["compute_seconds"] for rank in report["jobs"][0]["ranks"]}
@@ -286,6 +309,16 @@ def test_a_signal_ends_the_run_everywhere(runs, signal):
     harness.wait_until(lambda: runs.slurm.queue() == [], "the job has gone")
 
 
+def test_no_machine_is_blamed_when_slurm_ends_the_job(runs):
+    with runs.start_waiting() as command:
+        runs.await_job()
+        runs.slurm.user("scancel", "--user=user")
+        errors = command.communicate()[1]
+    assert command.returncode == 125 and "when a job is cancelled" in errors.splitlines()[-1]
+    runs.assert_nothing_is_left()
+    harness.wait_until(lambda: runs.slurm.queue() == [], "the job has gone")
+
+
 @pytest.mark.parametrize("node, fault", [("n2", "kill"), ("n1", "kill"), ("n3", "crash"),
                                          ("n1", "crash")])
 def test_a_lost_machine_ends_the_run_within_seconds_and_is_named(runs, node, fault):
@@ -304,4 +337,26 @@ def test_a_lost_machine_ends_the_run_within_seconds_and_is_named(runs, node, fau
     finally:
         if fault == "crash":
             runs.slurm.node(node, "boot")
+        harness.wait_until(lambda: runs.slurm.queue() == [], "the job has gone", 90)
+
+
+def test_a_machine_that_is_lost_while_it_is_asked_for_the_report_is_named(runs):
+    """Its init is stopped, so the question stays open."""
+    words = runs.words(PAIR, 2, "--", "sh", "-c", "touch began; until rm go; do sleep 0.1; done")
+    with runs.slurm.background(*words, cwd=runs.folder) as command:
+        runs.await_job()
+        runs.slurm.node("n2", "run", "sh", "-c", "kill -s STOP $(pgrep -u user lambdabed-init)")
+        (runs.folder / "go").touch()
+        harness.wait_until(
+            lambda: runs.slurm.node(
+                "n2", "run", "sh", "-c",
+                "grep ':0400 .* 01 ' /proc/$(pgrep -o -u user lambdabed-init)/net/tcp",
+                status=None).stdout, "the lead has connected")
+        runs.slurm.node("n2", "crash")
+        errors = command.communicate()[1]
+    try:
+        assert command.returncode == 125 and "the machine n2 is lost" in errors
+        runs.assert_nothing_is_left(["n1"])
+    finally:
+        runs.slurm.node("n2", "boot")
         harness.wait_until(lambda: runs.slurm.queue() == [], "the job has gone", 90)

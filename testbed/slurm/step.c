@@ -1,6 +1,7 @@
 #include "testbed/slurm/step.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,9 +69,10 @@ static bool chooses_nodes(char *const *options)
     return false;
 }
 
-static noreturn void become_srun(char *const *options, char *const *arguments)
+static noreturn void become_srun(char *const *options, char *const *arguments, int output)
 {
     lb_start_afresh();
+    dup2(output, STDOUT_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGINT); /* It ends the wait for an allocation, but no task. */
     lb_variables_remove(habits);
     lb_strv argv = {0};
@@ -98,15 +100,19 @@ static noreturn void become_srun(char *const *options, char *const *arguments)
     lb_execute(argv.items);
 }
 
-pid_t lb_slurm_step_start(char *const *options, char *const *arguments, lb_error *error)
+pid_t lb_slurm_step_start(char *const *options, char *const *arguments, int *output,
+                          lb_error *error)
 {
+    int ends[2] = {-1, -1};
     signal(SIGCHLD, SIG_DFL);
     fflush(NULL);
-    pid_t pid = fork();
+    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
     if (pid == 0)
-        become_srun(options, arguments);
+        become_srun(options, arguments, ends[1]);
     if (pid < 0)
         lb_fail(error, "cannot start a process: %s", strerror(errno));
+    lb_close(&ends[1]);
+    *output = ends[0];
     return pid;
 }
 

@@ -19,16 +19,19 @@
 #include "testbed/slurm/step.h"
 #include "testbed/spread/message.h"
 #include "testbed/spread/orders.h"
+#include "testbed/spread/output_relay.h"
 #include "testbed/spread/peer.h"
 #include "testbed/spread/sharing.h"
 
 #define ARRIVAL_PATIENCE (120 * LB_SECOND) /* after the first; a node may run a long prolog */
 #define SRUN_PATIENCE LB_SECOND            /* for the last output, when a task will never end */
+#define MAX_RETIMINGS 8
 
 enum {
     SIGNALS,
     SRUN,
     GATE,
+    OUTPUT,
     TASKS /* and on, by number */
 };
 
@@ -36,6 +39,7 @@ typedef struct {
     lb_signals signals;
     lb_gate *gate;
     pid_t srun;
+    lb_output_relay output;
     struct pollfd *watched;
     lb_lead_orders orders;
     const lb_strv *folders;
@@ -125,6 +129,32 @@ static void close_gate(launch *self)
     self->watched[GATE].fd = -1;
 }
 
+static bool seem_equal(const lb_lead_orders *orders)
+{
+    for (size_t task = 1; task < orders->task_count; task++)
+        if (lb_core_speed(orders->tasks[task].timing, orders->tasks[LB_LEAD].timing) != 1)
+            return false;
+    return true;
+}
+
+/* Whatever else a machine does can slow its core for a while, but nothing speeds it up. A task that
+ * does not answer is noticed afterwards. */
+static void time_again(launch *self)
+{
+    for (size_t task = 0; task < self->orders.task_count; task++)
+        lb_peer_send(self->watched[TASKS + task].fd, LB_PEER_TIMING, NULL, 0);
+    for (size_t task = 0; task < self->orders.task_count; task++) {
+        lb_core_timing *timing = &self->orders.tasks[task].timing;
+        lb_core_timing fresh = {0};
+        lb_peer_message answer;
+        lb_error error;
+        if (lb_peer_receive(self->watched[TASKS + task].fd, &answer, &error) &&
+            lb_peer_decode(&answer, &lb_core_timing_type, &fresh, &error))
+            *timing = (lb_core_timing){MIN(timing->fastest, fresh.fastest), fresh.upper_quartile};
+        free(answer.bytes);
+    }
+}
+
 static void take_arrival(launch *self, int socket)
 {
     lb_peer_message message;
@@ -150,6 +180,8 @@ static void take_arrival(launch *self, int socket)
         return;
     self->deadline = LB_NEVER;
     close_gate(self);
+    for (int i = 0; i < MAX_RETIMINGS && !seem_equal(&self->orders); i++)
+        time_again(self);
     lb_peer_send_json(self->watched[TASKS + LB_LEAD].fd, LB_PEER_LEAD_ORDERS,
                       lb_record_encode(&lb_lead_orders_type, &self->orders));
 }
@@ -179,11 +211,19 @@ static void hear(launch *self, size_t task)
     }
     if (!is_there) {
         self->has_absentee = true;
+        if (!self->has_failed && !self->gate) /* The lead may have gone without its counts. */
+            self->is_ending = false;
         lb_fail(&error, "the machine %s is lost: %s; to avoid it, add --sbatch --exclude=%s",
                 self->orders.tasks[task].name, error.text, self->orders.tasks[task].name);
         end_all(self, 0, &error);
     } else if (message.kind == LB_PEER_EXIT) {
         take_exit(self, task, lb_peer_number(&message));
+    } else if (message.kind == LB_PEER_CANCELLED) {
+        lb_fail(&error,
+                "the run was ended by SIGTERM to its task on %s; Slurm sends that when a job is "
+                "cancelled or pre-empted, or reaches its time limit",
+                self->orders.tasks[task].name);
+        end_all(self, 0, &error);
     } else if (!self->is_ending) {
         tell_workers(self, LB_PEER_WORKER_ORDERS, &message);
     }
@@ -199,6 +239,16 @@ static void take_signal(launch *self)
         lb_peer_send_number(self->watched[TASKS + LB_LEAD].fd, LB_PEER_SIGNAL, number);
     else if (lb_signal_ends(number))
         end_all(self, LB_EXIT_SIGNAL + number, NULL);
+}
+
+/* On one machine, the command's own write would have failed. */
+static void take_output(launch *self)
+{
+    int known = self->output.failure;
+    lb_output_relay_continue(&self->output);
+    self->watched[OUTPUT] = lb_output_relay_awaits(&self->output);
+    if (self->output.failure != known && !self->is_ending && !self->gate)
+        lb_peer_send_number(self->watched[TASKS + LB_LEAD].fd, LB_PEER_SIGNAL, SIGTERM);
 }
 
 static void take_end_of_srun(launch *self)
@@ -240,6 +290,8 @@ static void take_events(launch *self)
             hear(self, task);
     if (self->watched[SIGNALS].revents)
         take_signal(self);
+    if (self->watched[OUTPUT].revents)
+        take_output(self);
     if (self->watched[SRUN].revents)
         take_end_of_srun(self);
     int socket = self->gate ? lb_gate_take(self->gate) : -1;
@@ -250,7 +302,7 @@ static void take_events(launch *self)
 /* Srun would wait for minutes for a task on a machine that is lost. */
 static void follow(launch *self)
 {
-    while (!self->is_ending || self->connected || self->srun) {
+    while (!self->is_ending || self->connected || self->srun || self->watched[OUTPUT].fd >= 0) {
         if (!self->is_ending && lb_now() >= self->deadline)
             give_up_on_arrivals(self);
         if (self->is_ending && self->has_absentee && !self->connected)
@@ -281,14 +333,17 @@ static bool start(launch *self, char *const *options, lb_error *error)
     self->signals = lb_signals_watch();
     setenv(LB_SECRET_VARIABLE, secret.text, true);
     lb_text port_text = lb_sprintf("%u", port);
-    self->srun = lb_slurm_step_start(
-        options, (char *[]){LB_SPREAD_TASK_OPTION, port_text.text, NULL}, error);
+    self->srun =
+        lb_slurm_step_start(options, (char *[]){LB_SPREAD_TASK_OPTION, port_text.text, NULL},
+                            &self->output.source, error);
     unsetenv(LB_SECRET_VARIABLE);
     if (self->srun < 0)
         return false;
     self->watched[SIGNALS] = (struct pollfd){self->signals.fd, POLLIN, 0};
     self->watched[SRUN] = (struct pollfd){pidfd_open(self->srun, 0), POLLIN, 0};
     self->watched[GATE] = (struct pollfd){lb_gate_fd(self->gate), POLLIN, 0};
+    self->watched[OUTPUT] = lb_output_relay_awaits(&self->output);
+    (void)signal(SIGPIPE, SIG_IGN);
     return true;
 }
 
@@ -297,12 +352,17 @@ bool lb_spread_launch(char *const *options, const lb_strv *folders, int *status,
     launch self = {.watched = lb_calloc(TASKS, sizeof *self.watched),
                    .orders.command_line = lb_provenance_command(),
                    .folders = folders,
+                   .output.source = -1,
                    .deadline = LB_NEVER,
                    .error = error};
     bool started = start(&self, options, error);
     if (started)
         follow(&self);
-    *status = self.status;
+    *status = self.output.failure == EPIPE ? LB_EXIT_SIGNAL + SIGPIPE : self.status;
+    if (self.output.failure && self.output.failure != EPIPE && !self.has_failed)
+        self.has_failed =
+            !lb_fail(error, "cannot write the command's output: %s", strerror(self.output.failure));
+    lb_close(&self.output.source);
     lb_gate_close(self.gate);
     lb_record_clear(&lb_lead_orders_type, &self.orders);
     free(self.watched);

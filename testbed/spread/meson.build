@@ -7,6 +7,7 @@ spread_sources = files(
   'lead_part.c',
   'message.c',
   'orders.c',
+  'output_relay.c',
   'peer.c',
   'remote_command.c',
   'sharing.c',

@@ -10,6 +10,8 @@ typedef enum {
     /* Between the command and its tasks, as in task.h. */
     LB_PEER_ARRIVAL,       /* lb_task_arrival */
     LB_PEER_MARK,          /* a path of sharing.h, and in the answer whether it is seen */
+    LB_PEER_TIMING,        /* nothing, and in the answer lb_core_timing */
+    LB_PEER_CANCELLED,     /* A task has got SIGTERM. */
     LB_PEER_LEAD_ORDERS,   /* lb_lead_orders */
     LB_PEER_WORKER_ORDERS, /* lb_worker_orders */
     LB_PEER_JOIN,          /* a worker's number, as the first message to the lead */

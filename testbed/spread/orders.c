@@ -1,7 +1,7 @@
 #include "testbed/spread/orders.h"
 
 // clang-format off
-static const lb_record_type timing_type = LB_RECORD_TYPE(lb_core_timing,
+const lb_record_type lb_core_timing_type = LB_RECORD_TYPE(lb_core_timing,
     LB_FIELD(lb_core_timing, fastest),
     LB_FIELD(lb_core_timing, upper_quartile));
 
@@ -12,7 +12,7 @@ const lb_record_type lb_task_arrival_type = LB_RECORD_TYPE(lb_task_arrival,
     LB_FIELD(lb_task_arrival, number),
     LB_FIELD(lb_task_arrival, count),
     LB_FIELD(lb_task_arrival, cores),
-    LB_FIELD(lb_task_arrival, timing, .type = &timing_type));
+    LB_FIELD(lb_task_arrival, timing, .type = &lb_core_timing_type));
 
 const lb_record_type lb_lead_orders_type = LB_RECORD_TYPE(lb_lead_orders,
     LB_LIST_FIELD(lb_lead_orders, command_line.items, command_line.count, .key = "command_line",

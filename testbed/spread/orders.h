@@ -1,6 +1,6 @@
 /* What `run --on slurm` and its tasks tell each other. There is one task on each machine.
  *   1. Each task connects to the command, and sends its arrival. The command checks that they
- *      share their folders.
+ *      share their folders, and has them time their cores again if those seem unequal.
  *   2. The command sends the lead its orders.
  *   3. The lead reads the input and cuts the topology. The command passes its orders for the
  *      workers on. Then all machines build their parts, and each worker connects to the lead.
@@ -39,4 +39,5 @@ typedef struct {
     lb_machines machines;
 } lb_worker_orders;
 
-extern const lb_record_type lb_task_arrival_type, lb_lead_orders_type, lb_worker_orders_type;
+extern const lb_record_type lb_core_timing_type, lb_task_arrival_type, lb_lead_orders_type,
+    lb_worker_orders_type;

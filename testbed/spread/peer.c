@@ -136,11 +136,21 @@ static bool introduce(int socket, const lb_secret *secret, int interrupt, lb_err
     return send_tokens(socket, &proof, 1) || lb_fail(error, "%s", strerror(errno));
 }
 
-static int dial(const struct addrinfo *address)
+static void watch(int socket)
+{
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENCE_MS}, sizeof(int));
+}
+
+static int dial(const struct addrinfo *address, bool is_watched)
 {
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct timeval patience = {.tv_sec = CONNECT_SECONDS};
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (is_watched)
+        watch(fd);
     if (connect(fd, address->ai_addr, address->ai_addrlen) < 0) {
         int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
         lb_close(&fd);
@@ -151,13 +161,13 @@ static int dial(const struct addrinfo *address)
     return fd;
 }
 
-int lb_peer_connect(const char *host, uint16_t port, const lb_secret *secret, int interrupt,
-                    lb_error *error)
+int lb_peer_connect(const char *host, uint16_t port, const lb_secret *secret, bool is_watched,
+                    int interrupt, lb_error *error)
 {
     struct addrinfo *found = NULL;
     const struct addrinfo wanted = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
     int failure = getaddrinfo(host, lb_sprintf("%u", port).text, &wanted, &found);
-    int fd = failure ? -1 : dial(found);
+    int fd = failure ? -1 : dial(found, is_watched);
     if (fd < 0)
         lb_fail(error, "%s", failure ? gai_strerror(failure) : strerror(errno));
     else if (!introduce(fd, secret, interrupt, error))
@@ -167,14 +177,6 @@ int lb_peer_connect(const char *host, uint16_t port, const lb_secret *secret, in
     if (fd < 0)
         lb_fail(error, "cannot reach port %u of %s: %s", port, host, error->text);
     return fd;
-}
-
-void lb_peer_watch(int socket)
-{
-    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENCE_MS}, sizeof(int));
 }
 
 int lb_peer_listen(lb_port_range range, uint16_t *port, lb_error *error)
@@ -263,6 +265,6 @@ int lb_gate_take(lb_gate *gate)
         drop(gate, one);
     if (result != PROVEN)
         return -1;
-    lb_peer_watch(one->socket);
+    watch(one->socket);
     return release(gate, one);
 }

@@ -22,15 +22,13 @@ typedef struct {
 int lb_peer_listen(lb_port_range range, uint16_t *port, lb_error *error);
 
 /* Connects and waits for the other side's proof, unless `interrupt` becomes readable first. That
- * may be -1. Returns a socket that blocks, or -1. */
-int lb_peer_connect(const char *host, uint16_t port, const lb_secret *secret, int interrupt,
-                    lb_error *error);
+ * may be -1. Returns a socket that blocks, or -1. One that is watched fails within seconds if the
+ * other machine no longer answers. */
+int lb_peer_connect(const char *host, uint16_t port, const lb_secret *secret, bool is_watched,
+                    int interrupt, lb_error *error);
 
 /* For a socket that has been accepted. It waits for the proof. */
 bool lb_peer_admit(int socket, const lb_secret *secret);
-
-/* Makes the socket fail within seconds if the other machine no longer answers. */
-void lb_peer_watch(int socket);
 
 /* Admits connections side by side, so that a stranger who stays silent holds nobody up. */
 typedef struct lb_gate lb_gate;

@@ -34,13 +34,13 @@ static bool arrive(task *self, uint16_t port, lb_error *error)
     unsetenv(LB_SECRET_VARIABLE);
     if (!lb_slurm_allocation_enter(&self->allocation, error))
         return false;
-    self->command = lb_peer_connect(self->place.launcher.text, port, &self->secret, -1, error);
+    self->command =
+        lb_peer_connect(self->place.launcher.text, port, &self->secret, true, -1, error);
     if (self->command < 0)
         return lb_fail(error,
                        "%s; if a firewall keeps the nodes from this machine, start the command "
                        "inside a job, with sbatch",
                        error->text);
-    lb_peer_watch(self->command);
     lb_task_arrival arrival = {.version = LB_VERSION,
                                .name = self->allocation.node.text,
                                .step = self->place.step.text,
@@ -53,12 +53,22 @@ static bool arrive(task *self, uint16_t port, lb_error *error)
     return true;
 }
 
+static void send_timing(const task *self)
+{
+    lb_core_timing timing = lb_core_time();
+    lb_peer_send_json(self->command, LB_PEER_TIMING,
+                      lb_record_encode(&lb_core_timing_type, &timing));
+}
+
 static bool await_orders(const task *self, lb_peer_message *orders)
 {
     while (lb_peer_receive(self->command, orders, &(lb_error){0})) {
-        if (orders->kind != LB_PEER_MARK)
+        if (orders->kind == LB_PEER_MARK)
+            lb_sharing_answer(self->command, orders);
+        else if (orders->kind == LB_PEER_TIMING)
+            send_timing(self);
+        else
             return true;
-        lb_sharing_answer(self->command, orders);
         free(orders->bytes);
     }
     return false;
@@ -106,6 +116,15 @@ static noreturn void become_part(const task *self, const lb_peer_message *orders
     _exit(status);
 }
 
+/* Slurm ends a job with SIGTERM to all its processes, which is no failure of this machine. */
+static void pass_on(const task *self, pid_t part, int number)
+{
+    if (number == SIGTERM)
+        lb_peer_send(self->command, LB_PEER_CANCELLED, NULL, 0);
+    else
+        kill(part, number);
+}
+
 /* Without the command there is nobody to work for. */
 static int watch_over(const task *self, pid_t part, const lb_signals *signals)
 {
@@ -114,7 +133,7 @@ static int watch_over(const task *self, pid_t part, const lb_signals *signals)
     while (poll(watched, LB_COUNT(watched), -1) < 0 || !watched[0].revents) {
         lb_peer_message message = {0};
         if (watched[2].revents)
-            kill(part, lb_signals_take(signals).number);
+            pass_on(self, part, lb_signals_take(signals).number);
         if (watched[1].revents && !lb_peer_receive(self->command, &message, &(lb_error){0}))
             watched[1].fd = -1;
         if (watched[1].revents)

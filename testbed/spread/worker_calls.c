@@ -24,11 +24,14 @@ static bool blame(const lb_cluster_spec *spec, uint32_t machine, lb_error *error
     return lb_fail(error, "on the machine %s: %s", spec->machines.items[machine].name, error->text);
 }
 
+/* Init waits for these answers, and would not notice meanwhile that the timekeepers have ended. The
+ * connection of a command lasts long, and ends with init. */
 int lb_worker_ask(const lb_cluster_spec *spec, uint32_t machine, lb_peer_kind kind, json_t *content,
                   lb_error *error)
 {
     struct in_addr address = {htonl(lb_worker_address(machine))};
-    int socket = lb_peer_connect(inet_ntoa(address), LB_WORKER_PORT, &spec->secret, -1, error);
+    int socket = lb_peer_connect(inet_ntoa(address), LB_WORKER_PORT, &spec->secret,
+                                 kind != LB_PEER_SPAWN, -1, error);
     if (socket >= 0 && !lb_peer_send_json(socket, kind, json_incref(content))) {
         lb_fail(error, "%s", strerror(errno));
         lb_close(&socket);

@@ -14,10 +14,9 @@ static bool join(const lb_worker_orders *orders, const lb_cluster_spec *spec,
                  const lb_signals *signals, const lb_started *started, lb_error *error)
 {
     int lead = lb_peer_connect(orders->lead_address, (uint16_t)orders->lead_port, &spec->secret,
-                               signals->fd, error);
+                               true, signals->fd, error);
     if (lead < 0)
         return lb_fail(error, "%s; the nodes must be able to connect to each other", error->text);
-    lb_peer_watch(lead);
     lb_peer_send_number(lead, LB_PEER_JOIN, (int)spec->machines.own);
     bool joined = lb_init_join(started->cluster.socket, LB_LEAD, lead, error);
     lb_close(&lead);

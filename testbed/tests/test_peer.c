@@ -40,7 +40,7 @@ static int tear_down(void **state)
 static void *call(void *context)
 {
     caller *self = context;
-    self->socket = lb_peer_connect("127.0.0.1", port, &self->secret, -1, &self->error);
+    self->socket = lb_peer_connect("127.0.0.1", port, &self->secret, true, -1, &self->error);
     return NULL;
 }
 

@@ -176,6 +176,18 @@ def test_output_arrives_or_its_loss_ends_the_run(runs, command, reader, status, 
     assert message in done.stderr and (runs.folder / "r.json").exists()
 
 
+def test_the_terminal_is_read_only_in_the_foreground(runs):
+    """The shell lets the first line wait so long that another reader would have it."""
+    line = shlex.join(runs.words(PAIR, 2, "--", "sh", "-c", "touch began; cat >job"))
+    (runs.folder / "session").write_text(
+        f"set -m; {line} & until rm began; do sleep 0.1; done; sleep 1\n"
+        "read -r -t 1 line; echo $line >shell; fg")
+    runs.slurm.user("script", "--quiet", "--return", "--command", "bash session", "/dev/null",
+                    input="first\nsecond\n\4", cwd=runs.folder)
+    assert (runs.folder / "shell").read_text() == "first\n"
+    assert (runs.folder / "job").read_text() == "second\n"
+
+
 def test_traffic_between_hosts_on_the_management_network_is_noticed(runs):
     """Each machine has two of the hosts."""
     done = runs.run(TREE, 4, "--", "sh", "-c",
@@ -231,6 +243,14 @@ def test_one_node_runs_everything(runs):
     report = runs.report(PAIR + "awg: {}", 1, "--", "lambdabed", "submit", "-n", 2,
                          "lambdabed-pingpong", "--size", 8, "--iterations", 1)
     assert [machine["hosts"] for machine in report["machines"]] == [["h0", "h1"]]
+
+
+def test_a_list_of_nodes_says_how_many_there_are(runs):
+    ring = [PAIR + "awg: {}", 0, "--on", "slurm"]
+    report = runs.report(*ring, "--sbatch=--nodelist=n3", "--", "true")
+    assert [machine["name"] for machine in report["machines"]] == ["n3"]
+    done = runs.run(*ring, "--sbatch=--nodelist=n[2-3]", "--", "true", status=125)
+    assert "the AWG ring of t cannot be spread" in done.stderr
 
 
 def test_what_cannot_be_spread_is_refused_by_name(runs):

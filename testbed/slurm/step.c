@@ -1,7 +1,6 @@
 #include "testbed/slurm/step.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,21 +45,6 @@ uint32_t lb_slurm_job_nodes(void)
     return getenv("SLURM_JOB_ID") ? (uint32_t)lb_slurm_variable("SLURM_JOB_NUM_NODES") : 0;
 }
 
-bool lb_slurm_step_check(char *const *options, uint32_t *nodes, lb_error *error)
-{
-    *nodes = lb_slurm_job_nodes();
-    if (*nodes)
-        return !options || lb_bad_input(error,
-                                        "--sbatch: this is inside Slurm's job %s, whose machines "
-                                        "are used; give the option to that job instead",
-                                        getenv("SLURM_JOB_ID"));
-    *nodes = LB_DEFAULT_NODES;
-    for (char *const *each = options; each && *each; each++)
-        if (strncmp(*each, NODES_OPTION, strlen(NODES_OPTION)) == 0)
-            *nodes = (uint32_t)strtoul(*each + strlen(NODES_OPTION), NULL, 10);
-    return lb_slurm_check_options_against(options, own_options, error);
-}
-
 static bool chooses_nodes(char *const *options)
 {
     for (; options && *options; options++)
@@ -69,9 +53,26 @@ static bool chooses_nodes(char *const *options)
     return false;
 }
 
-static noreturn void become_srun(char *const *options, char *const *arguments, int output)
+bool lb_slurm_step_check(char *const *options, uint32_t *nodes, lb_error *error)
+{
+    *nodes = lb_slurm_job_nodes();
+    if (*nodes)
+        return !options || lb_bad_input(error,
+                                        "--sbatch: this is inside Slurm's job %s, whose machines "
+                                        "are used; give the option to that job instead",
+                                        getenv("SLURM_JOB_ID"));
+    *nodes = chooses_nodes(options) ? 1 : LB_DEFAULT_NODES;
+    for (char *const *each = options; each && *each; each++)
+        if (strncmp(*each, NODES_OPTION, strlen(NODES_OPTION)) == 0)
+            *nodes = (uint32_t)strtoul(*each + strlen(NODES_OPTION), NULL, 10);
+    return lb_slurm_check_options_against(options, own_options, error);
+}
+
+static noreturn void become_srun(char *const *options, char *const *arguments, int input,
+                                 int output)
 {
     lb_start_afresh();
+    dup2(input, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGINT); /* It ends the wait for an allocation, but no task. */
     lb_variables_remove(habits);
@@ -100,19 +101,16 @@ static noreturn void become_srun(char *const *options, char *const *arguments, i
     lb_execute(argv.items);
 }
 
-pid_t lb_slurm_step_start(char *const *options, char *const *arguments, int *output,
+pid_t lb_slurm_step_start(char *const *options, char *const *arguments, int input, int output,
                           lb_error *error)
 {
-    int ends[2] = {-1, -1};
     signal(SIGCHLD, SIG_DFL);
     fflush(NULL);
-    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    pid_t pid = fork();
     if (pid == 0)
-        become_srun(options, arguments, ends[1]);
+        become_srun(options, arguments, input, output);
     if (pid < 0)
         lb_fail(error, "cannot start a process: %s", strerror(errno));
-    lb_close(&ends[1]);
-    *output = ends[0];
     return pid;
 }
 

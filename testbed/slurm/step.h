@@ -17,9 +17,9 @@ uint32_t lb_slurm_job_nodes(void);
  * can have. */
 bool lb_slurm_step_check(char *const *options, uint32_t *nodes, lb_error *error);
 
-/* Returns srun's process, or -1. The first task gets this process's input, and all have its errors.
- * `output` gets a pipe from their output. A Ctrl-C at the terminal does not reach it. */
-pid_t lb_slurm_step_start(char *const *options, char *const *arguments, int *output,
+/* Returns srun's process, or -1. The first task reads `input`. All write to `output`, and share
+ * this process's standard error. A Ctrl-C at the terminal does not reach it. */
+pid_t lb_slurm_step_start(char *const *options, char *const *arguments, int input, int output,
                           lb_error *error);
 
 /* Ends srun without waiting for its tasks, and the job too if srun has asked for that. `step` is

@@ -1,6 +1,7 @@
 #include "testbed/spread/launch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,18 +20,20 @@
 #include "testbed/slurm/step.h"
 #include "testbed/spread/message.h"
 #include "testbed/spread/orders.h"
-#include "testbed/spread/output_relay.h"
 #include "testbed/spread/peer.h"
 #include "testbed/spread/sharing.h"
+#include "testbed/spread/stream_relay.h"
 
 #define ARRIVAL_PATIENCE (120 * LB_SECOND) /* after the first; a node may run a long prolog */
 #define SRUN_PATIENCE LB_SECOND            /* for the last output, when a task will never end */
 #define MAX_RETIMINGS 8
+#define FOREGROUND_CHECK (100 * LB_MILLISECOND)
 
 enum {
     SIGNALS,
     SRUN,
     GATE,
+    INPUT,
     OUTPUT,
     TASKS /* and on, by number */
 };
@@ -39,7 +42,8 @@ typedef struct {
     lb_signals signals;
     lb_gate *gate;
     pid_t srun;
-    lb_output_relay output;
+    lb_stream_relay input; /* only from a terminal */
+    lb_stream_relay output;
     struct pollfd *watched;
     lb_lead_orders orders;
     const lb_strv *folders;
@@ -241,12 +245,25 @@ static void take_signal(launch *self)
         end_all(self, LB_EXIT_SIGNAL + number, NULL);
 }
 
+static bool is_in_background(const launch *self)
+{
+    pid_t foreground = self->input.source < 0 ? -1 : tcgetpgrp(self->input.source);
+    return foreground >= 0 && foreground != getpgrp();
+}
+
+static void take_input(launch *self)
+{
+    lb_stream_relay_continue(&self->input);
+    if (self->input.source < 0)
+        lb_close(&self->input.sink);
+}
+
 /* On one machine, the command's own write would have failed. */
 static void take_output(launch *self)
 {
     int known = self->output.failure;
-    lb_output_relay_continue(&self->output);
-    self->watched[OUTPUT] = lb_output_relay_awaits(&self->output);
+    lb_stream_relay_continue(&self->output);
+    self->watched[OUTPUT] = lb_stream_relay_awaits(&self->output);
     if (self->output.failure != known && !self->is_ending && !self->gate)
         lb_peer_send_number(self->watched[TASKS + LB_LEAD].fd, LB_PEER_SIGNAL, SIGTERM);
 }
@@ -283,13 +300,21 @@ static void give_up_on_arrivals(launch *self)
 static void take_events(launch *self)
 {
     size_t tasks = self->orders.task_count;
-    if (poll(self->watched, TASKS + tasks, lb_poll_timeout(lb_now(), self->deadline)) < 0)
+    lb_time wake = self->deadline;
+    self->watched[INPUT] = lb_stream_relay_awaits(&self->input);
+    if (is_in_background(self)) {
+        self->watched[INPUT].fd = -1;
+        wake = MIN(wake, lb_now() + FOREGROUND_CHECK);
+    }
+    if (poll(self->watched, TASKS + tasks, lb_poll_timeout(lb_now(), wake)) < 0)
         return;
     for (size_t task = 0; task < tasks; task++)
         if (self->watched[TASKS + task].revents)
             hear(self, task);
     if (self->watched[SIGNALS].revents)
         take_signal(self);
+    if (self->watched[INPUT].revents && !is_in_background(self))
+        take_input(self);
     if (self->watched[OUTPUT].revents)
         take_output(self);
     if (self->watched[SRUN].revents)
@@ -320,6 +345,26 @@ static void follow(launch *self)
         lb_slurm_step_abandon(self->srun, step);
 }
 
+static bool start_srun(launch *self, char *const *options, uint16_t port, lb_error *error)
+{
+    bool has_terminal = tcgetpgrp(STDIN_FILENO) >= 0;
+    int input[2] = {STDIN_FILENO, -1};
+    int output[2];
+    if (pipe2(output, O_CLOEXEC) < 0 || (has_terminal && pipe2(input, O_CLOEXEC) < 0))
+        return lb_fail(error, "cannot make a pipe: %s", strerror(errno));
+    lb_text port_text = lb_sprintf("%u", port);
+    self->srun =
+        lb_slurm_step_start(options, (char *[]){LB_SPREAD_TASK_OPTION, port_text.text, NULL},
+                            input[0], output[1], error);
+    close(output[1]);
+    self->output = (lb_stream_relay){.source = output[0], .sink = STDOUT_FILENO};
+    if (has_terminal) {
+        close(input[0]);
+        self->input = (lb_stream_relay){.source = dup(STDIN_FILENO), .sink = input[1]};
+    }
+    return self->srun > 0;
+}
+
 static bool start(launch *self, char *const *options, lb_error *error)
 {
     lb_secret secret;
@@ -332,17 +377,14 @@ static bool start(launch *self, char *const *options, lb_error *error)
         return false;
     self->signals = lb_signals_watch();
     setenv(LB_SECRET_VARIABLE, secret.text, true);
-    lb_text port_text = lb_sprintf("%u", port);
-    self->srun =
-        lb_slurm_step_start(options, (char *[]){LB_SPREAD_TASK_OPTION, port_text.text, NULL},
-                            &self->output.source, error);
+    bool started = start_srun(self, options, port, error);
     unsetenv(LB_SECRET_VARIABLE);
-    if (self->srun < 0)
+    if (!started)
         return false;
     self->watched[SIGNALS] = (struct pollfd){self->signals.fd, POLLIN, 0};
     self->watched[SRUN] = (struct pollfd){pidfd_open(self->srun, 0), POLLIN, 0};
     self->watched[GATE] = (struct pollfd){lb_gate_fd(self->gate), POLLIN, 0};
-    self->watched[OUTPUT] = lb_output_relay_awaits(&self->output);
+    self->watched[OUTPUT] = lb_stream_relay_awaits(&self->output);
     (void)signal(SIGPIPE, SIG_IGN);
     return true;
 }
@@ -352,6 +394,7 @@ bool lb_spread_launch(char *const *options, const lb_strv *folders, int *status,
     launch self = {.watched = lb_calloc(TASKS, sizeof *self.watched),
                    .orders.command_line = lb_provenance_command(),
                    .folders = folders,
+                   .input = {.source = -1, .sink = -1},
                    .output.source = -1,
                    .deadline = LB_NEVER,
                    .error = error};
@@ -362,6 +405,8 @@ bool lb_spread_launch(char *const *options, const lb_strv *folders, int *status,
     if (self.output.failure && self.output.failure != EPIPE && !self.has_failed)
         self.has_failed =
             !lb_fail(error, "cannot write the command's output: %s", strerror(self.output.failure));
+    lb_close(&self.input.source);
+    lb_close(&self.input.sink);
     lb_close(&self.output.source);
     lb_gate_close(self.gate);
     lb_record_clear(&lb_lead_orders_type, &self.orders);

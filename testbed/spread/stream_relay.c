@@ -1,4 +1,4 @@
-#include "testbed/spread/output_relay.h"
+#include "testbed/spread/stream_relay.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -6,22 +6,22 @@
 
 #include "common/files.h"
 
-static bool has_output(const lb_output_relay *relay)
+static bool has_bytes(const lb_stream_relay *relay)
 {
     return relay->written < relay->size && !relay->failure;
 }
 
-struct pollfd lb_output_relay_awaits(const lb_output_relay *relay)
+struct pollfd lb_stream_relay_awaits(const lb_stream_relay *relay)
 {
-    return has_output(relay) ? (struct pollfd){STDOUT_FILENO, POLLOUT, 0}
-                             : (struct pollfd){relay->source, POLLIN, 0};
+    return has_bytes(relay) ? (struct pollfd){relay->sink, POLLOUT, 0}
+                            : (struct pollfd){relay->source, POLLIN, 0};
 }
 
-void lb_output_relay_continue(lb_output_relay *relay)
+void lb_stream_relay_continue(lb_stream_relay *relay)
 {
-    if (has_output(relay)) {
+    if (has_bytes(relay)) {
         ssize_t size =
-            write(STDOUT_FILENO, relay->bytes + relay->written, relay->size - relay->written);
+            write(relay->sink, relay->bytes + relay->written, relay->size - relay->written);
         if (size >= 0)
             relay->written += (size_t)size;
         else if (errno != EAGAIN)

@@ -12,6 +12,7 @@ from comparisons import SLURM
 from tables import Table, Target, count_ok, figure, judge
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+SNAP = Path("/usr/share/lammps/examples/snap/in.snap.Ta06A")
 OURS = ["mpirun", "--mca", "btl_lambda_compress", "off"]
 TCP = ["mpirun", "--mca", "btl", "self,vader,tcp"]
 LAMMPS = ["lmp", "-log", "none", "-screen", "none", "-in"]
@@ -24,6 +25,7 @@ def timed(bench: Bench, topology: Json, nodes: int, command: Words) -> Json:
     home.mkdir()
     (home / "t.yaml").write_text(json.dumps(topology))
     (home / "large.melt").write_text(MELT.read_text().replace("0 10", "0 40"))
+    (home / "large.snap").write_text(SNAP.read_text().replace("nrep equal 4", "nrep equal 10"))
     cores = 2 * sorted(os.sched_getaffinity(0))[:2]
     layout = [word for core in cores[:max(nodes, 2)] for word in ("--node", core)]
     run = ["lambdabed", "run", "../t.yaml", "--on", "slurm", f"--sbatch=--nodes={nodes}",
@@ -78,12 +80,13 @@ def same_times(bench: Bench) -> Table:
 
 
 def sooner(bench: Bench) -> Table:
-    table = Table("Jobs that mostly compute, on Slurm's nodes of one core",
+    table = Table("Jobs of 4 hosts that mostly compute, on Slurm's nodes of one core",
                   ["case", "one node, s", "two nodes, s", "sooner", "range", "target",
                    "emulated time, two to one", "verdicts"])
     cases: list[tuple[str, Words]] = [
-        ("LAMMPS, 256,000 atoms on 4 hosts", [*OURS, *LAMMPS, "../large.melt"]),
-        ("multigrid, class C on 4 hosts", [*OURS, "lambdabed-multigrid", "--class", "C"]),
+        ("LAMMPS's melt, 256,000 atoms", [*OURS, *LAMMPS, "../large.melt"]),
+        ("LAMMPS's SNAP, 2,000 atoms", [*OURS, "--wdir", SNAP.parent, *LAMMPS, "/home/large.snap"]),
+        ("multigrid, class C", [*OURS, "lambdabed-multigrid", "--class", "C"]),
     ]
     for case, command in cases:
         results = on_nodes(bench, star(4, "10Gbit"), command, 1, 2)
@@ -101,7 +104,7 @@ def sooner(bench: Bench) -> Table:
 def costs(bench: Bench) -> Table:
     """The difference between a long and a short run leaves out the start and the end."""
     table = Table("What a message between two hosts costs in real time",
-                  ["size", "turns", "on one node, µs", "a turn, µs", "exchanges on two nodes",
+                  ["size", "turns", "on one node, µs", "a turn, µs", "exchanges",
                    "on two nodes, µs", "an exchange adds, µs", "verdicts"])
     for size, iterations in ("8", 30000), ("1MiB", 1500):
         pingpong = [*OURS, "lambdabed-pingpong", "--size", size, "--iterations"]

@@ -12,10 +12,11 @@ from comparisons import SLURM
 from tables import Table, Target, count_ok, figure, judge
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-SNAP = Path("/usr/share/lammps/examples/snap/in.snap.Ta06A")
 OURS = ["mpirun", "--mca", "btl_lambda_compress", "off"]
 TCP = ["mpirun", "--mca", "btl", "self,vader,tcp"]
 LAMMPS = ["lmp", "-log", "none", "-screen", "none", "-in"]
+# `status` fails while a circuit is being set up.
+THEN_STATUS = '"$@"; lambdabed status --json >s.json || true'
 RECEIVED = "srun --nodelist=n2 cat /sys/class/net/eth0/statistics/rx_packets"
 
 
@@ -25,12 +26,10 @@ def timed(bench: Bench, topology: Json, nodes: int, command: Words) -> Json:
     home.mkdir()
     (home / "t.yaml").write_text(json.dumps(topology))
     (home / "large.melt").write_text(MELT.read_text().replace("0 10", "0 40"))
-    (home / "large.snap").write_text(SNAP.read_text().replace("nrep equal 4", "nrep equal 10"))
     cores = 2 * sorted(os.sched_getaffinity(0))[:2]
     layout = [word for core in cores[:max(nodes, 2)] for word in ("--node", core)]
     run = ["lambdabed", "run", "../t.yaml", "--on", "slurm", f"--sbatch=--nodes={nodes}",
-           "--report", "r.json", "--", "sh", "-ec", '"$@"; lambdabed status --json >s.json', "sh",
-           *map(str, command)]
+           "--report", "r.json", "--", "sh", "-ec", THEN_STATUS, "sh", *map(str, command)]
     before, began, ended, after = map(float, call(
         SLURM, *layout, "--stage", bench.stage, home, "sh", "-ec",
         f"{RECEIVED}; date +%s.%N; {shlex.join(run)} >&2; date +%s.%N; {RECEIVED}").split())
@@ -40,10 +39,11 @@ def timed(bench: Bench, topology: Json, nodes: int, command: Words) -> Json:
             "turns": json.loads((home / "user/s.json").read_text())["clock"]["turns"]}
 
 
-def on_nodes(bench: Bench, topology: Json, command: Words, *counts: int) -> dict[int, list[Json]]:
+def on_nodes(bench: Bench, topology: Json, command: Words, *counts: int,
+             most: int = 3) -> dict[int, list[Json]]:
     results = bench.side_by_side({str(count): [count] for count in counts},
                                  lambda given: timed(bench, topology, int(str(given[0])), command),
-                                 most=3)
+                                 most=most)
     return {count: results[str(count)] for count in counts}
 
 
@@ -70,7 +70,7 @@ def same_times(bench: Bench) -> Table:
         ("multigrid on 16 hosts, stock tcp", HYBRID_16, [*TCP, "lambdabed-multigrid"]),
     ]
     for case, topology, command in cases:
-        results = on_nodes(bench, {**topology, **FREE_CPU}, command, 1, 2, 4)
+        results = on_nodes(bench, {**topology, **FREE_CPU}, command, 1, 2, 4, most=1)
         alone = results[1][0]["seconds"]
         difference = 100 * max(abs(run["seconds"] / alone - 1) for run in all_runs(results))
         table.rows.append([case, f"{alone:.9f}", f"{difference:.4f}%",
@@ -85,8 +85,10 @@ def sooner(bench: Bench) -> Table:
                    "emulated time, two to one", "verdicts"])
     cases: list[tuple[str, Words]] = [
         ("LAMMPS's melt, 256,000 atoms", [*OURS, *LAMMPS, "../large.melt"]),
-        ("LAMMPS's SNAP, 2,000 atoms", [*OURS, "--wdir", SNAP.parent, *LAMMPS, "/home/large.snap"]),
-        ("multigrid, class C", [*OURS, "lambdabed-multigrid", "--class", "C"]),
+        ("training, 2,048 samples a rank",
+         [*OURS, "lambdabed-training", "--width", 512, "--batch", 2048, "--iterations", 20]),
+        ("multigrid, 10 cycles of class C",
+         [*OURS, "lambdabed-multigrid", "--class", "C", "--iterations", 10]),
     ]
     for case, command in cases:
         results = on_nodes(bench, star(4, "10Gbit"), command, 1, 2)

@@ -303,3 +303,10 @@ def test_clusters_work_inside_a_job_under_both_mpis(slurm, starter):
                lambdabed down >&2""",
                cwd=folder)
     assert sorted((folder / "out").read_text().split()) == ["h0/2", "h0/2", "h1/2", "h1/2"]
+
+
+def test_ranks_do_not_ask_the_nodes_munge(slurm):
+    """It keeps real time, and refuses some of several hundred ranks that start at once."""
+    done = slurm.user("srun", "lambdabed", "run", "star-2", "--", "mpirun", "printenv",
+                      "PMIX_SECURITY_MODE")
+    assert done.stdout.split() == ["native", "native"]

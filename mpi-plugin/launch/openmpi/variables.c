@@ -38,6 +38,9 @@ static void put_parameter_file_first(const char *cluster)
 
 void lb_openmpi_set_environment(const char *cluster, lb_user user)
 {
+    /* Wherever MUNGE runs, as on Slurm's nodes, each rank would ask it for a credential. It keeps
+     * real time, and so gives up on ranks that wait for their turns. */
+    setenv("PMIX_MCA_psec", "native", false);
     lb_variables_remove(variables_of_a_job);
     lb_variables_remove(lb_runtime.variables_of_a_job);
     set_defaults();

@@ -212,14 +212,24 @@ def test_an_input_that_differs_on_a_node_is_not_mixed_in(slurm, comparison):
     ("PATH=/opt/lambdabed/bin", "", "Slurm's scontrol is not on the PATH; work on a login node"),
     ("SBATCH_PARTITION=none", "", "sbatch has failed:\n    sbatch: error: invalid partition"),
     ("", "--sbatch --partition=short --sbatch --time=2", "never start job .* PartitionTimeLimit"),
-    # Slurm 22.05 queues this job, and 24.11 refuses it.
-    ("", "--sbatch --cpus-per-task=64", "never start job .* PartitionConfig|sbatch: .* CPU count"),
     ("mkdir /tmp/w; cd /tmp/w;", "--output ~/c", "cannot reach the current folder /tmp/w; work"),
     ("", "--output /var/tmp/c", "cannot reach the folder /var/tmp/c.runs/"),
     ("cp -r /opt/lambdabed /tmp; PATH=/tmp/lambdabed/bin:$PATH", "",
      "cannot reach the command /tmp/lambdabed/bin/lambdabed; install"),
 ])
 def test_what_slurm_cannot_do_is_named(slurm, before, options, message):
+    assert_refused(slurm, before, options, message)
+
+
+def test_a_task_that_no_node_can_hold_is_named(slurm):
+    """Slurm 22.05 queues this job, and 24.11 refuses it."""
+    is_queued = " 22." in slurm.user("sbatch", "--version").stdout
+    assert_refused(slurm, "", "--sbatch --cpus-per-task=64",
+                   "Slurm will never start job .* PartitionConfig" if is_queued
+                   else "sbatch: .* CPU count")
+
+
+def assert_refused(slurm, before, options, message):
     folder = slurm.new_folder(harness.unique_name())
     line = f"{before} lambdabed compare star-2 mtu=1500 --repeats 1 --on slurm {options} -- true"
     assert re.search(message, slurm.user("sh", "-c", line, cwd=folder, status=1).stderr)

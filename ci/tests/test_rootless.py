@@ -20,6 +20,7 @@ from harness import (
 STATE = Path(f"/tmp/lambdabed-{ORDINARY}")
 SUDO = {"SUDO_UID": str(ORDINARY), "SUDO_GID": str(ORDINARY)}
 FREE_RING = "tree: [{fanout: 3, rate: 100Mbit}]\nawg: {}\ncpu: {speed: unlimited}\n"
+FREE_PAIR = "tree: [{fanout: 2, rate: unlimited, delay: 1ms}]\ncpu: {speed: unlimited}\n"
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +72,9 @@ def test_a_job_on_the_ring_takes_as_long_as_under_root(user, command, public_fol
     assert carried[0] == carried[1] and sum(carried[0].values()) > 8 << 20
 
 
-def test_state_is_private_and_sudo_finds_it(user, command, name):
-    user("up", "star-2", "--name", name)
+def test_state_is_private_and_sudo_finds_it(user, command, name, public_folder):
+    (public_folder / "t.yaml").write_text(FREE_PAIR)
+    user("up", "t.yaml", "--name", name)
     files = [STATE, *(STATE / name).rglob("*")]
     assert {path.lstat().st_uid for path in files} == {ORDINARY} and len(files) > 20
     other = as_user(ORDINARY + 1, ORDINARY)
@@ -84,8 +86,8 @@ def test_state_is_private_and_sudo_finds_it(user, command, name):
     assert shown == f"{ORDINARY}\n"
     shown = user("shell", "--name", name, input="h1 hostname\nh0 ping -c 1 h1\n").stdout
     on_clock = user("exec", "--name", name, "h0", "--", "ping", "-c", 1, "h1").stdout
-    times = [float(re.search(r"time=([\d.]+)", text)[1]) for text in (shown, on_clock)]
-    assert shown.split()[0] == "h1" and times[0] == pytest.approx(times[1], rel=0.2)
+    assert shown.split()[0] == "h1"
+    assert re.findall(r"time=(\S+) ms", shown + on_clock) == ["4.00"] * 2
     call(command, "down", "--name", name, env=SUDO)
     assert remains(name) == []
 

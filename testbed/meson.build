@@ -192,6 +192,7 @@ install_subdir(
 )
 
 foreach name : [
+  'batch',
   'capacity',
   'confidence',
   'cut',

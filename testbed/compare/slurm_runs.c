@@ -300,7 +300,7 @@ static bool judge_survey(lb_slurm_runs *runs, lb_error *error)
                 return false;
         } else if (task->stage != LB_TASK_PENDING) {
             is_running = true;
-        } else if (!lb_slurm_check_pending(task, error)) {
+        } else if (!lb_slurm_check_pending(task, lb_now() - runs->submitted, error)) {
             return false;
         } else if (!reason && strcmp(task->reason, "None") != 0) {
             reason = task->reason;

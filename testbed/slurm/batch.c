@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/child.h"
-#include "common/clock.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/printable.h"
@@ -18,6 +17,7 @@
 #include "testbed/slurm/tools.h"
 
 #define END_PATIENCE (15 * LB_SECOND)
+#define FIRST_PASS_WITHIN (6 * LB_SECOND) /* twice Slurm's default batch_sched_delay */
 
 /* A node that lacks a shared folder has nowhere to write, so only the exit status can tell. Slurm
  * would expand % in the path of an output, and go to /tmp if it cannot enter a folder. */
@@ -163,9 +163,12 @@ bool lb_slurm_list(const char *name, lb_slurm_tasks *tasks, lb_error *error)
     return listed;
 }
 
-bool lb_slurm_check_pending(const lb_slurm_task *task, lb_error *error)
+/* On submission, Slurm gives the reason PartitionConfig for any limit of a partition, also for one
+ * that will pass. Its scheduler's next pass names the real one. */
+bool lb_slurm_check_pending(const lb_slurm_task *task, lb_time waited, lb_error *error)
 {
-    return task->has_choice ||
+    bool is_provisional = matches("PartitionConfig", task->reason) && waited < FIRST_PASS_WITHIN;
+    return task->has_choice || is_provisional ||
            !matches("@(Partition@(Config|TimeLimit)|DependencyNeverSatisfied|*Max*PerJob*)",
                     task->reason) ||
            lb_fail(error,

@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "common/clock.h"
 #include "common/strv.h"
 
 /* The user's options for sbatch must be long ones, and none that lb_slurm_submit relies on. */
@@ -50,7 +51,7 @@ typedef struct {
 bool lb_slurm_list(const char *name, lb_slurm_tasks *tasks, lb_error *error);
 
 /* Fails for a pending task that can never start. By default, sbatch does not refuse those. */
-bool lb_slurm_check_pending(const lb_slurm_task *task, lb_error *error);
+bool lb_slurm_check_pending(const lb_slurm_task *task, lb_time waited, lb_error *error);
 
 /* For a task that has ended. Fails with the cause and the cure if another try would end in the same
  * way: at a limit, at a path that its node lacks, or with an error of `lambdabed`. */

@@ -42,8 +42,7 @@ static bool copy_workers(whole_spool *whole, const lb_cluster *cluster, uint32_t
     bool ok = lb_init_call(cluster->socket, &request, NULL, &socket, error);
     for (lb_peer_message piece = {.size = 1}; ok && piece.size > 0; free(piece.bytes))
         ok = (lb_peer_receive(socket, &piece, error) ||
-              lb_fail(error, "on the machine %s: %s", cluster->machines.items[machine].name,
-                      error->text)) &&
+              lb_machine_blame(cluster->machines.items[machine].name, error)) &&
              (!piece.size || append(whole, piece.bytes, piece.size, error));
     lb_close(&socket);
     return ok;

@@ -100,7 +100,7 @@ static bool work(const task *self, const lb_peer_message *message, lb_error *err
         return false;
     orders.machines.own = self->place.task;
     return lb_worker_part_run(&orders, &self->secret, error) ||
-           lb_fail(error, "on the machine %s: %s", self->allocation.node.text, error->text);
+           lb_machine_blame(self->allocation.node.text, error);
 }
 
 static noreturn void become_part(const task *self, const lb_peer_message *orders,
@@ -172,7 +172,7 @@ bool lb_spread_task_run(uint16_t port, lb_lead_runner *run, lb_error *error)
     if (!lb_slurm_place_find(&self.place, error))
         return false;
     if (!arrive(&self, port, error)) {
-        lb_fail(error, "on the machine %s: %s", self.allocation.node.text, error->text);
+        lb_machine_blame(self.allocation.node.text, error);
         signal(SIGTERM, SIG_IGN);
         lb_slurm_step_end(self.place.step.text);
         return false;

@@ -19,11 +19,6 @@ const lb_record_type lb_worker_speed_type = LB_RECORD_TYPE(lb_worker_speed,
     LB_FIELD(lb_worker_speed, rate));
 // clang-format on
 
-static bool blame(const lb_cluster_spec *spec, uint32_t machine, lb_error *error)
-{
-    return lb_fail(error, "on the machine %s: %s", spec->machines.items[machine].name, error->text);
-}
-
 /* Init waits for these answers, and would not notice meanwhile that the timekeepers have ended. The
  * connection of a command lasts long, and ends with init. */
 int lb_worker_ask(const lb_cluster_spec *spec, uint32_t machine, lb_peer_kind kind, json_t *content,
@@ -38,7 +33,7 @@ int lb_worker_ask(const lb_cluster_spec *spec, uint32_t machine, lb_peer_kind ki
     }
     json_decref(content);
     if (socket < 0)
-        blame(spec, machine, error);
+        lb_machine_blame(spec->machines.items[machine].name, error);
     return socket;
 }
 
@@ -51,7 +46,7 @@ static bool take_counters(const lb_cluster_spec *spec, uint32_t machine, int soc
               lb_peer_decode(&answer, &lb_worker_counters_type, &counted, error);
     free(answer.bytes);
     if (!ok)
-        return blame(spec, machine, error);
+        return lb_machine_blame(spec->machines.items[machine].name, error);
     if (evidence) {
         evidence->memory_shortages += counted.memory_shortages;
         evidence->emulator_drops += counted.emulator_drops;
@@ -89,8 +84,8 @@ bool lb_worker_state_speed(const lb_cluster_spec *spec, lb_worker_speed speed, l
     int socket = lb_worker_ask(spec, machine, LB_PEER_SPEED,
                                lb_record_encode(&lb_worker_speed_type, &speed), error);
     lb_peer_message answer = {0};
-    bool done =
-        socket >= 0 && (lb_peer_receive(socket, &answer, error) || blame(spec, machine, error));
+    bool done = socket >= 0 && (lb_peer_receive(socket, &answer, error) ||
+                                lb_machine_blame(spec->machines.items[machine].name, error));
     free(answer.bytes);
     lb_close(&socket);
     return done;

@@ -59,6 +59,11 @@ bool lb_machines_require_one(const lb_machines *machines, const char *what, lb_e
            lb_fail(error, "%s cannot be spread over machines; ask Slurm for one node", what);
 }
 
+bool lb_machine_blame(const char *name, lb_error *error)
+{
+    return lb_fail(error, "on the machine %s: %s", name, error->text);
+}
+
 void lb_machines_clear(lb_machines *machines)
 {
     free(machines->of_node);

@@ -43,6 +43,9 @@ void lb_machines_clear(lb_machines *machines);
 /* Refuses a feature by its name, if there are several. */
 bool lb_machines_require_one(const lb_machines *machines, const char *what, lb_error *error);
 
+/* Puts a machine's name ahead of the error's text. Returns false. */
+bool lb_machine_blame(const char *name, lb_error *error);
+
 static inline bool lb_is_worker(const lb_machines *machines)
 {
     return machines->own != LB_LEAD;

@@ -43,7 +43,7 @@ static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job,
 /* In /tmp, which hosts share, as only root may write to the cluster's folder. */
 static bool collect_in(char *collection, const lb_cluster *cluster, lb_user writer, lb_error *error)
 {
-    if (cluster->machines.count > 1)
+    if (lb_has_workers(&cluster->machines))
         return lb_fail(error, "the profile of one command cannot be spread over machines; give "
                               "--profile to `run` instead");
     int fd = lb_user_borrow(writer, error) ? mkostemp(collection, O_CLOEXEC) : -1;

@@ -292,7 +292,7 @@ static bool on_capture(exchange *call)
 static bool on_trace(exchange *call)
 {
     lb_keeper_status status;
-    if (call->state->spec->machines.count > 1 && !call->state->spec->trace)
+    if (lb_has_workers(&call->state->spec->machines) && !call->state->spec->trace)
         return lb_fail(
             call->error,
             "a cluster on several machines is traced only from its start; give --trace to `run`");

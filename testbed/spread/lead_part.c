@@ -60,7 +60,7 @@ bool lb_lead_part_divide(lb_lead_part *lead, lb_cluster_spec *spec, lb_error *er
     spec->secret = lead->secret;
     spec->machines = machines_of(&lead->orders);
     bool divided = lb_cut(spec->topology, &spec->machines, error) &&
-                   (spec->machines.count == 1 || order_workers(lead, spec, error));
+                   (!lb_has_workers(&spec->machines) || order_workers(lead, spec, error));
     lb_close(&lead->command);
     for (size_t i = 0; i < spec->machines.count && divided; i++) {
         const lb_machine *machine = &spec->machines.items[i];

@@ -50,7 +50,7 @@ static bool copy_workers(whole_spool *whole, const lb_cluster *cluster, uint32_t
 
 bool lb_spools_gather(const lb_cluster *cluster, int *spool, lb_error *error)
 {
-    if (cluster->machines.count < 2)
+    if (!lb_has_workers(&cluster->machines))
         return true;
     whole_spool whole = {.fd = lb_tracing_make_spool(lb_cluster_owner(cluster), error)};
     bool ok = whole.fd >= 0 && copy_own(&whole, *spool, error);

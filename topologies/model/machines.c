@@ -55,7 +55,7 @@ json_t *lb_machines_json(const lb_machines *machines)
 
 bool lb_machines_require_one(const lb_machines *machines, const char *what, lb_error *error)
 {
-    return machines->count < 2 ||
+    return !lb_has_workers(machines) ||
            lb_fail(error, "%s cannot be spread over machines; ask Slurm for one node", what);
 }
 

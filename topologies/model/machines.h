@@ -46,6 +46,12 @@ bool lb_machines_require_one(const lb_machines *machines, const char *what, lb_e
 /* Puts a machine's name ahead of the error's text. Returns false. */
 bool lb_machine_blame(const char *name, lb_error *error);
 
+/* False also for a run on a single node of Slurm's, which has only a lead. */
+static inline bool lb_has_workers(const lb_machines *machines)
+{
+    return machines->count > 1;
+}
+
 static inline bool lb_is_worker(const lb_machines *machines)
 {
     return machines->own != LB_LEAD;

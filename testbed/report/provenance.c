@@ -42,10 +42,16 @@ char *lb_provenance_source(const lb_topology *topology)
     return text;
 }
 
-lb_provenance lb_provenance_collect(const lb_topology *topology, bool of_command)
+lb_provenance lb_provenance_collect(const lb_topology *topology, bool of_command,
+                                    char *const *command_line)
 {
+    lb_strv command = {0};
+    if (command_line)
+        lb_strv_extend(&command, command_line);
+    else if (of_command)
+        command = lb_provenance_command();
     return (lb_provenance){.version = lb_strdup(LB_VERSION),
                            .topology_file = lb_provenance_source(topology),
-                           .command = of_command ? lb_provenance_command() : (lb_strv){0},
+                           .command = command,
                            .environment = of_command ? own_parameters() : (lb_strv){0}};
 }

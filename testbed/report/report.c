@@ -167,11 +167,8 @@ static json_t *complete(builder *self)
     report->topology_json = lb_topology_json(cluster->topology);
     lb_network_history_add_circuits(cluster, before->now, report);
     report->optical_schedule = running_schedule(cluster);
-    report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command);
-    if (self->request->command_line) {
-        lb_strv_clear(&report->provenance.command);
-        lb_strv_extend(&report->provenance.command, self->request->command_line);
-    }
+    report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command,
+                                               self->request->command_line);
     report->machines = lb_machines_json(&cluster->machines);
     if (!lb_logs_read_schedule(cluster, before->now, &report->schedule_json, &error))
         note_gap(self, "schedule", &error);

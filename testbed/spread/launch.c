@@ -9,24 +9,21 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-#include "common/abi/state_root.h"
 #include "common/child.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/printable.h"
 #include "common/process.h"
 #include "common/signals.h"
 #include "testbed/report/provenance.h"
 #include "testbed/slurm/step.h"
+#include "testbed/spread/arrivals.h"
 #include "testbed/spread/message.h"
 #include "testbed/spread/orders.h"
 #include "testbed/spread/peer.h"
-#include "testbed/spread/sharing.h"
 #include "testbed/spread/stream_relay.h"
 
 #define ARRIVAL_PATIENCE (120 * LB_SECOND) /* after the first; a node may run a long prolog */
 #define SRUN_PATIENCE LB_SECOND            /* for the last output, when a task will never end */
-#define MAX_RETIMINGS 8
 #define FOREGROUND_CHECK (100 * LB_MILLISECOND)
 
 enum {
@@ -46,9 +43,8 @@ typedef struct {
     lb_stream_relay output;
     struct pollfd *watched;
     lb_lead_orders orders;
-    const lb_strv *folders;
+    lb_arrival_checks checks;
     size_t arrived, connected;
-    size_t sharers; /* of this machine's folder for states */
     lb_time deadline;
     bool is_ending; /* The outcome is settled. */
     bool has_failed, has_absentee;
@@ -78,44 +74,6 @@ static void end_all(launch *self, int status, const lb_error *failure)
         lb_peer_send_number(self->watched[TASKS + task].fd, LB_PEER_SIGNAL, SIGKILL);
 }
 
-static bool check_arrival(const launch *self, const lb_task_arrival *task, lb_error *error)
-{
-    if (strcmp(task->version, LB_VERSION) != 0)
-        return lb_fail(error,
-                       "the node %s has lambdabed %s, and not " LB_VERSION "; install the same",
-                       task->name, task->version);
-    return (task->number < self->orders.task_count && !self->orders.tasks[task->number].name) ||
-           lb_fail(error, "the node %s has a task too many; leave --ntasks to lambdabed",
-                   task->name);
-}
-
-static bool check_shared(const lb_task_arrival *task, int socket, const char *folder,
-                         lb_error *error)
-{
-    return lb_sharing_test(socket, folder) != LB_FOLDER_APART ||
-           lb_fail(error,
-                   "the node %s does not share the folder %s with this machine; work on a file "
-                   "system that the nodes share, and keep the run's files there",
-                   task->name, LB_SHOWN_PATH(folder));
-}
-
-/* Each machine has a state folder of the same path. This command may be on one of them. */
-static bool check_folders(launch *self, const lb_task_arrival *task, int socket, lb_error *error)
-{
-    const char *state = getenv(LB_STATE_PARENT_VARIABLE);
-    if (state && *state && lb_sharing_test(socket, state) == LB_FOLDER_SHARED &&
-        ++self->sharers > 1)
-        return lb_fail(
-            error,
-            "the nodes share %s, and each needs a state of its own; set " LB_STATE_PARENT_VARIABLE
-            " to a folder on their own disks",
-            LB_SHOWN_PATH(state));
-    bool shared = check_shared(task, socket, self->orders.folder, error);
-    for (size_t i = 0; i < self->folders->count && task->number == LB_LEAD && shared; i++)
-        shared = check_shared(task, socket, self->folders->items[i], error);
-    return shared;
-}
-
 static void expect(launch *self, size_t count)
 {
     self->orders.tasks = lb_calloc(count, sizeof *self->orders.tasks);
@@ -133,32 +91,6 @@ static void close_gate(launch *self)
     self->watched[GATE].fd = -1;
 }
 
-static bool seem_equal(const lb_lead_orders *orders)
-{
-    for (size_t task = 1; task < orders->task_count; task++)
-        if (lb_core_speed(orders->tasks[task].timing, orders->tasks[LB_LEAD].timing) != 1)
-            return false;
-    return true;
-}
-
-/* Whatever else a machine does can slow its core for a while, but nothing speeds it up. A task that
- * does not answer is noticed afterwards. */
-static void time_again(launch *self)
-{
-    for (size_t task = 0; task < self->orders.task_count; task++)
-        lb_peer_send(self->watched[TASKS + task].fd, LB_PEER_TIMING, NULL, 0);
-    for (size_t task = 0; task < self->orders.task_count; task++) {
-        lb_core_timing *timing = &self->orders.tasks[task].timing;
-        lb_core_timing fresh = {0};
-        lb_peer_message answer;
-        lb_error error;
-        if (lb_peer_receive(self->watched[TASKS + task].fd, &answer, &error) &&
-            lb_peer_decode(&answer, &lb_core_timing_type, &fresh, &error))
-            *timing = (lb_core_timing){MIN(timing->fastest, fresh.fastest), fresh.upper_quartile};
-        free(answer.bytes);
-    }
-}
-
 static void take_arrival(launch *self, int socket)
 {
     lb_peer_message message;
@@ -170,8 +102,8 @@ static void take_arrival(launch *self, int socket)
     free(message.bytes);
     if (ok && !self->orders.tasks)
         expect(self, task.count);
-    if (!ok || self->is_ending || !check_arrival(self, &task, &error) ||
-        !check_folders(self, &task, socket, &error)) {
+    if (!ok || self->is_ending ||
+        !lb_arrival_check(&self->checks, &self->orders, &task, socket, &error)) {
         end_all(self, 0, &error);
         lb_record_clear(&lb_task_arrival_type, &task);
         close(socket);
@@ -184,8 +116,7 @@ static void take_arrival(launch *self, int socket)
         return;
     self->deadline = LB_NEVER;
     close_gate(self);
-    for (int i = 0; i < MAX_RETIMINGS && !seem_equal(&self->orders); i++)
-        time_again(self);
+    lb_arrivals_confirm_timings(&self->orders, &self->watched[TASKS]);
     lb_peer_send_json(self->watched[TASKS + LB_LEAD].fd, LB_PEER_LEAD_ORDERS,
                       lb_record_encode(&lb_lead_orders_type, &self->orders));
 }
@@ -393,7 +324,7 @@ bool lb_spread_launch(char *const *options, const lb_strv *folders, int *status,
 {
     launch self = {.watched = lb_calloc(TASKS, sizeof *self.watched),
                    .orders.command_line = lb_provenance_command(),
-                   .folders = folders,
+                   .checks.folders = folders,
                    .input = {.source = -1, .sink = -1},
                    .output.source = -1,
                    .deadline = LB_NEVER,

@@ -1,6 +1,7 @@
 nettle = dependency('nettle')
 
 spread_sources = files(
+  'arrivals.c',
   'core_speed.c',
   'cut.c',
   'launch.c',

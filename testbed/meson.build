@@ -192,6 +192,7 @@ install_subdir(
 )
 
 foreach name : [
+  'allocation',
   'batch',
   'capacity',
   'confidence',

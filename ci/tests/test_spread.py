@@ -239,6 +239,17 @@ for options in {"sbatch": ["--nodes=2"]}, {}:
     runs.assert_nothing_is_left()
 
 
+def test_a_site_may_need_a_variable_to_find_its_configuration(runs):
+    """This scontrol fails without it, as where there is no file in the usual place."""
+    scontrol = runs.folder / "scontrol"
+    scontrol.write_text('#!/bin/sh\n: "${SLURM_CONF?}"\nexec /usr/bin/scontrol "$@"\n')
+    scontrol.chmod(0o755)
+    done = runs.shell(2, "env", variables=[
+        "SLURM_CONF=/etc/slurm/slurm.conf",
+        f"PATH={runs.slurm.path_inside(runs.folder)}:/opt/lambdabed/bin:/usr/bin"])
+    assert "PATH=" in done.stdout and "SLURM" not in done.stdout
+
+
 def test_one_node_runs_everything(runs):
     report = runs.report(PAIR + "awg: {}", 1, "--", "lambdabed", "submit", "-n", 2,
                          "lambdabed-pingpong", "--size", 8, "--iterations", 1)

@@ -97,6 +97,7 @@ bool lb_slurm_allocation_enter(lb_slurm_allocation *allocation, lb_error *error)
     cpu_set_t own = {0};
     sched_getaffinity(0, sizeof own, &own);
     allocation->cores = (uint32_t)MAX(CPU_COUNT(&own), 1);
+    lb_slurm_remember_site();
     lb_variables_remove(variables_of_slurm);
     return true;
 }

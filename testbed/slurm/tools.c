@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +16,21 @@
 /* These would hide jobs from us, change the output, or make a command wait. */
 static const char *const habits[] = {"SQUEUE_*", "SCANCEL_*", "SCONTROL_*", "SBATCH_WAIT=*", NULL};
 
+static lb_strv site; /* as NAME=VALUE */
+
+void lb_slurm_remember_site(void)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (fnmatch("SLURM_CONF?(_SERVER)=*", *variable, FNM_EXTMATCH) == 0)
+            lb_strv_add(&site, "%s", *variable);
+}
+
 static noreturn void become(char *const *argv, const lb_child *child)
 {
     lb_start_afresh();
     lb_variables_remove(habits);
+    for (size_t i = 0; i < site.count; i++)
+        putenv(site.items[i]);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(child->output, STDOUT_FILENO);
     dup2(child->errors, STDERR_FILENO);

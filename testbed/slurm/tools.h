@@ -7,6 +7,10 @@
  * error quotes it. No word passes a shell, and a Ctrl-C at the terminal does not reach it. */
 char *lb_slurm_call(char *const *argv, lb_error *error);
 
+/* Notes the variables by which those commands find the site's configuration. Later calls then work
+ * also if the variables have been removed from this process. */
+void lb_slurm_remember_site(void);
+
 /* The number after a key such as "MaxArraySize", in what scontrol shows; or else the fallback. */
 long lb_slurm_number(const char *text, const char *key, long fallback);
 

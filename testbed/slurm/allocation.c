@@ -49,6 +49,15 @@ static bool has_node(const char *list, const char *node)
     return found;
 }
 
+/* The id of an array is also that of its last task, and then all its tasks are shown. Each has that
+ * id as its ArrayJobId, so only the start of a line counts. */
+static const char *record_of(const char *job, const char *details)
+{
+    lb_text start = lb_sprintf("\nJobId=%s ", job);
+    const char *key = start.text + 1;
+    return strncmp(details, key, strlen(key)) == 0 ? details : strstr(details, start.text);
+}
+
 /* A job's record has a line for each group of nodes on which it has the same processors. */
 static const char *ids_on(const char *node, const char *record)
 {
@@ -70,8 +79,7 @@ static bool keep_to_processors(const char *job, const char *node, lb_error *erro
         lb_slurm_call((char *[]){"scontrol", "--details", "show", "job", (char *)job, NULL}, error);
     if (!details)
         return false;
-    /* The id of an array is also that of its last task, and then all its tasks are shown. */
-    const char *ids = ids_on(node, strstr(details, lb_sprintf("JobId=%s ", job).text));
+    const char *ids = ids_on(node, record_of(job, details));
     long counted = 0;
     for (int processor = 0; processor < CPU_SETSIZE; processor++)
         if (CPU_ISSET(processor, &own) && !(ids && is_listed(ids + strlen(IDS_KEY), counted++)))

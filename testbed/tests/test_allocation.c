@@ -36,6 +36,16 @@ static void only_slurms_own_commands_still_find_its_configuration(void **state)
     free(seen);
 }
 
+/* No machine has the other task's processor. */
+static void the_last_task_of_an_array_keeps_to_its_own_processors(void **state)
+{
+    (void)state;
+    enter("#!/bin/sh\necho 'JobId=13 ArrayJobId=12 ArrayTaskId=0\n"
+          "     Nodes=n1 CPU_IDs=99999 Mem=0\n\n"
+          "JobId=12 ArrayJobId=12 ArrayTaskId=1\n"
+          "     Nodes=n1 CPU_IDs=0 Mem=0'\n");
+}
+
 static int set_up(void **state)
 {
     (void)state;
@@ -54,6 +64,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_slurms_own_commands_still_find_its_configuration),
+        cmocka_unit_test(the_last_task_of_an_array_keeps_to_its_own_processors),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

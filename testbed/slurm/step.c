@@ -40,7 +40,8 @@ static const char *const habits[] = {"SLURM_@(LABELIO|STDOUTMODE|STDERRMODE|UNBU
 static const char *const shared_variables[] = {"ACCOUNT", "CONSTRAINT",  "PARTITION",
                                                "QOS",     "RESERVATION", "TIMELIMIT"};
 
-uint32_t lb_slurm_job_nodes(void)
+/* The number of nodes of this process's job, or 0 outside a job. */
+static uint32_t job_nodes(void)
 {
     return getenv("SLURM_JOB_ID") ? (uint32_t)lb_slurm_variable("SLURM_JOB_NUM_NODES") : 0;
 }
@@ -55,7 +56,7 @@ static bool chooses_nodes(char *const *options)
 
 bool lb_slurm_step_check(char *const *options, uint32_t *nodes, lb_error *error)
 {
-    *nodes = lb_slurm_job_nodes();
+    *nodes = job_nodes();
     if (*nodes)
         return !options || lb_bad_input(error,
                                         "--sbatch: this is inside Slurm's job %s, whose machines "
@@ -78,7 +79,7 @@ static noreturn void become_srun(char *const *options, char *const *arguments, i
     lb_variables_remove(habits);
     lb_strv argv = {0};
     lb_strv_add(&argv, "srun");
-    uint32_t nodes = lb_slurm_job_nodes();
+    uint32_t nodes = job_nodes();
     if (nodes) {
         lb_strv_extend(&argv, (char *[]){"--overlap", "--whole", NULL});
         lb_strv_add(&argv, "--ntasks=%u", nodes);
@@ -120,7 +121,7 @@ void lb_slurm_step_abandon(pid_t srun, const char *step)
     lb_child_wait(srun);
     if (!step)
         return;
-    lb_text ended = lb_sprintf("%.*s", (int)strcspn(step, lb_slurm_job_nodes() ? "" : "."), step);
+    lb_text ended = lb_sprintf("%.*s", (int)strcspn(step, job_nodes() ? "" : "."), step);
     free(lb_slurm_call((char *[]){"scancel", "--quiet", ended.text, NULL}, &(lb_error){0}));
 }
 

@@ -10,9 +10,6 @@
 
 #define LB_DEFAULT_NODES 2
 
-/* The number of nodes of this process's job, or 0 outside a job. */
-uint32_t lb_slurm_job_nodes(void);
-
 /* The user's options for a new allocation, which may be NULL. Gives the fewest nodes that the step
  * can have. */
 bool lb_slurm_step_check(char *const *options, uint32_t *nodes, lb_error *error);

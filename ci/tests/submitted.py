@@ -27,6 +27,11 @@ def listed(lab):
     return {job["id"]: job for job in lab.json("jobs")["jobs"]}
 
 
+def held_until(path):
+    """Words to put before a program, which then starts once the file exists."""
+    return ["sh", "-c", 'until test -e "$0"; do sleep 0.05; done; exec "$@"', path]
+
+
 def wait_until_stopped(process):
     stat = Path(f"/proc/{process.pid}/stat")
     harness.wait_until(lambda: ") T " in stat.read_text(), "the front end has stopped")

@@ -7,6 +7,7 @@ import pytest
 
 import harness
 from mpi_programs import Job, built, parameters
+from submitted import Submitted, held_until
 
 SETUP = 0.01
 LAB = """
@@ -208,12 +209,13 @@ def test_waiting_for_a_slow_circuit_is_no_deadlock(up):
 @pytest.mark.long
 def test_jobs_that_take_turns_both_get_circuits(up, tmp_path):
     cluster = up(LAB, "--quantum", "30ms")
-    words = ["-n", 4, *PLAIN, "lambdabed-collectives", "--json", "--size", SIZE, "--collective",
-             "alltoall", "--iterations", 20]
-    jobs = [cluster.background("submit", "--report", tmp_path / name, *words) for name in "ab"]
+    words = ["-n", 4, *PLAIN, *held_until(tmp_path / "go"), "lambdabed-collectives", "--json",
+             "--size", SIZE, "--collective", "alltoall", "--iterations", 20]
+    jobs = [Submitted(cluster, "--report", tmp_path / name, *words) for name in "ab"]
+    (tmp_path / "go").touch()
     for job in jobs:
-        output, errors = job.communicate(timeout=harness.TIMEOUT)
-        assert job.returncode == 0 and json.loads(output)["verified"], errors
+        output, errors = job.finish(0)
+        assert json.loads(output)["verified"], errors
     for name in "ab":
         report = json.loads((tmp_path / name).read_text())
         ranks = [rank for job in report["jobs"] for rank in job["ranks"]]

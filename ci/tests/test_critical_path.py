@@ -5,6 +5,7 @@ import json
 import pytest
 
 import harness
+from submitted import Submitted
 from traced import BTLS, FREE, on_cluster, on_its_own, scene
 
 TREE = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]\n"
@@ -170,13 +171,13 @@ def test_the_ring(run, tmp_path):
 
 def test_time_in_which_the_scheduler_ran_another_job(up, tmp_path):
     lab = up("tree: [{fanout: 2, rate: 100Mbit}]\n" + FREE, "--quantum", "20ms")
-    other = lab.background("submit", "-n", 2, "sleep", 60)
+    other = Submitted(lab, "-n", 2, "sleep", 100000)
     try:
+        other.wait_until_it_is("running")
         traced = on_cluster(lab, tmp_path, "-n", 2, *BTLS["lambda"], *scene("stream"),
                             verb="submit")
     finally:
-        other.terminate()
-        other.communicate()
+        other.kill()
     paused = traced.job["ranks"][0]["paused_seconds"]
     assert paused > 0.1
     assert traced.seconds("scheduler", "scheduler") == pytest.approx(paused, rel=0.1)

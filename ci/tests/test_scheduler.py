@@ -14,7 +14,9 @@ import chromium
 import harness
 from harness import PYTHON
 from mpi_programs import built, parameters, scene
-from submitted import Submitted, line_of, listed, mistakes, schedule_in, shared, wait_until_stopped
+from submitted import (
+    Submitted, held_until, line_of, listed, mistakes, schedule_in, shared, wait_until_stopped,
+)
 
 RANK_AGENT = "odls_base_exec_agent" if harness.OPEN_MPI_5 else "orte_fork_agent"
 LAB = """
@@ -124,9 +126,11 @@ def test_jobs_that_overlap_alternate_and_others_run_side_by_side(lab, tmp_path):
     assert "there is no job 999" in lab.verb("cancel", 999, status=2).stderr
 
 
-def test_ranks_really_run_in_their_own_time_slices_alone(lab):
+def test_ranks_really_run_in_their_own_time_slices_alone(lab, tmp_path):
     """By their own clocks, the owner of the hosts changes once a slice, and not once a tick."""
-    jobs = [Submitted(lab, "-n", 3, shared(), "trace", 0.3) for _ in range(2)]
+    go = tmp_path / "go"
+    jobs = [Submitted(lab, "-n", 3, *held_until(go), shared(), "trace", 0.3) for _ in range(2)]
+    go.touch()
     ticks = sorted((float(tick), job.id) for job in jobs for tick in job.finish(0)[0].split())
     changes = sum(a[1] != b[1] for a, b in zip(ticks, ticks[1:]))
     assert 2 <= changes <= 4 + (ticks[-1][0] - ticks[0][0]) / 0.1

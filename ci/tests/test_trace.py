@@ -161,8 +161,9 @@ def test_a_killed_rank_s_last_moments_are_in_the_trace(lab, tmp_path):
 
 def test_two_commands_trace_at_once_and_each_gets_its_own_job(lab, tmp_path):
     first = lab.background("mpirun", "--trace", tmp_path / "first.json", "--host", "h2,h3",
-                           "sh", "-c", f"read line || true; exec {built('causes.c')} overlap",
+                           "sh", "-c", f"echo; read line || true; exec {built('causes.c')} overlap",
                            stdin=-1)
+    assert first.stdout.readline() == "\n"
     second = on_cluster(lab, tmp_path, "--host", "h0,h1", *scene("overlap"))
     errors = first.communicate("\n", timeout=harness.TIMEOUT)[1]
     assert "computing on h1" in second.errors and "computing on h3" in errors

@@ -63,6 +63,7 @@ def datagrams_to_h2(cluster, count, pause=0):
         receiver.stdout.readline()
         cluster.exec("h0", PYTHON, "-c", SENDER, "h2", count, pause)
         wait_until(lambda: accounted() >= expected, "every packet has arrived or been dropped")
+        cluster.exec("h2", "sleep", 0.001)  # A link counts a frame before it delivers it.
         assert accounted() == expected
         return json.loads(receiver.communicate("")[0])
 

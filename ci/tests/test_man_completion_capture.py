@@ -47,7 +47,8 @@ def capture(cluster, folder, link, packets, *command):
     assert "capturing" in listener.stderr.readline()
     cluster.exec("h0", *command)
     assert listener.wait(60) == 0
-    return harness.call("tcpdump", "-tt", "-enr", "-", stdin=(folder / "link.pcap").open("rb"))
+    with open(folder / "link.pcap", "rb") as file:
+        return harness.call("tcpdump", "--nano", "-tt", "-enr", "-", stdin=file)
 
 
 def test_a_capture_has_both_directions_in_emulated_time_and_the_wavelength(up, tmp_path):
@@ -55,8 +56,8 @@ def test_a_capture_has_both_directions_in_emulated_time_and_the_wavelength(up, t
     there, back = capture(cluster, tmp_path, "s0-s2", 2, "ping", "-c1", "h1").stdout.splitlines()
     assert "10.0.0.1 > 10.0.0.2: ICMP echo request" in there and "echo reply" in back
     # From the root to h1, back to the root, and on to h0's leaf: three delays and five links.
-    assert float(back.split()[0]) - float(there.split()[0]) == pytest.approx(
-        3 * 0.005 + 5 * 98 * 8 / 1e9, abs=1e-6)
+    left, returned = (int(line.split()[0].replace(".", "")) for line in (there, back))
+    assert returned - left == 3 * 5_000_000 + 5 * 98 * 8
     assert struct.unpack_from("I", (tmp_path / "link.pcap").read_bytes()) == (0xa1b23c4d,)
     assert "vlan 2," in capture(cluster, tmp_path, "h0-a0", 1, harness.COMMAND, "awg", "tune",
                                 "h0", "h1").stdout

@@ -12,6 +12,7 @@ import chromium
 import harness
 from chromium import show
 from mpi_programs import scene
+from traced import FREE
 
 DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 MARKUP = "</script><!--<img src=x>\x1b"
@@ -119,14 +120,14 @@ def press(browser, keys):
 
 
 def test_a_real_run_under_stock_tcp_shows_its_slow_uplink(browser, run, tmp_path):
-    run("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 10Mbit}]", "--trace",
+    run("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 10Mbit}]\n" + FREE, "--trace",
         tmp_path / "t.json", "--report", tmp_path / "real.json", "--", "mpirun", "--mca", "btl",
         "self,tcp", *scene("transfer", 0, 3, 500000, 2, "digits"))
     report = json.loads((tmp_path / "real.json").read_text())
     text = show(browser, tmp_path, report)
-    assert re.search(r"Job 1: \d+% waiting for s0-s2", text)
-    assert re.search(r"s0-s2 full 9\d% of the time, peak 100%", text)
-    assert re.search(r"h0-s0 full (<1|[01])% of the time, peak 100%, average 1%", text)
+    assert re.search(r"Job 1: (99|100)% waiting for s0-s2", text)
+    assert re.search(r"s0-s2 full (99|100)% of the time, peak 100%", text)
+    assert "h0-s0 full 1% of the time, peak 100%, average 1%" in text
     assert "up to 976.6 KiB" in text and "Time by MPI call" in text and "Compression" not in text
     start, end = view_of(browser)
     assert end - start == pytest.approx(1e9 * report["jobs"][0]["seconds"], rel=1e-3)

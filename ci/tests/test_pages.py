@@ -213,9 +213,10 @@ def test_the_dashboards_history_is_of_the_rate_in_force(real_root, browser, up):
 
 def test_the_dashboard_keeps_its_history_in_emulated_time_and_the_users_view(
         real_root, browser, up):
-    """By the real clock, this full link would seem a quarter full."""
-    cluster = up("tree: [{fanout: 2, rate: 1Mbit}]", "--dilation", 4)
-    pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 500, "h1")
+    """By the real clock, this full link would seem a quarter full. A sample counts whole
+    frames, so these take only 1 ms of its 500."""
+    cluster = up("tree: [{fanout: 2, rate: 1Mbit}]\ncpu: {speed: unlimited}", "--dilation", 4)
+    pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 83, "h1")
     pings.stdout.readline()
     server = cluster.background("dashboard", "--port", 0)
 

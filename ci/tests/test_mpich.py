@@ -307,8 +307,8 @@ def test_the_verdict_sees_other_networks_and_hidden_failures(run):
 def test_compare_sets_the_two_mpis_side_by_side(root, tmp_path):
     shutil.copy(built("causes.c"), tmp_path / "causes.openmpi")
     shutil.copy(of_mpich("causes.c"), tmp_path / "causes.mpich")
-    lambdabed("compare", "star-2", "env.MPI=openmpi,mpich", "--repeats", 1, "--output", "both",
-              "--", "sh", "-c", "mpirun ./causes.$MPI ping_pong", cwd=tmp_path)
+    lambdabed("compare", "star-2", "env.MPI=openmpi,mpich", "cpu.speed=unlimited", "--repeats", 1,
+              "--output", "both", "--", "sh", "-c", "mpirun ./causes.$MPI ping_pong", cwd=tmp_path)
     runs = json.loads((tmp_path / "both.json").read_text())["runs"]
     assert [run["verdict"] for run in runs] == ["ok", "ok"]
     assert runs[1]["value"] == approx(runs[0]["value"], rel=0.3)

@@ -90,6 +90,16 @@ static inline uint64_t lb_state_digest(const ucontext_t *context)
                      red_zone + (size_t)(frame > 0 && frame < largest_frame ? frame : 0));
 }
 
+/* Whether the thread has completed no instruction since the last call, or is in the middle of one.
+ * This sets the resume flag, which the processor clears after each instruction. */
+static inline bool lb_is_held_up(ucontext_t *context)
+{
+    const greg_t resume_flag = 1 << 16;
+    bool was_set = context->uc_mcontext.gregs[REG_EFL] & resume_flag;
+    context->uc_mcontext.gregs[REG_EFL] |= resume_flag;
+    return was_set;
+}
+
 /* Whether it was interrupted at the instruction with which well-made loops wait for memory. */
 static inline bool lb_is_pausing(const ucontext_t *context)
 {

@@ -20,7 +20,7 @@
 
 static LB_THREAD_LOCAL struct {
     uint64_t state;
-    unsigned sightings;
+    unsigned sightings, calls;
     lb_time cpu_time, began, resumed;
 } spin;
 
@@ -36,7 +36,7 @@ static void count_pause(const ucontext_t *context)
                                         "a lock, a condition or sched_yield");
 }
 
-void lb_follow_spin(const ucontext_t *context)
+void lb_follow_spin(ucontext_t *context)
 {
     bool launches = lb_process.is_launching && lb_process.spins_in_launch;
     if (lb_process.role != LB_ROLE_PROGRAM || (lb_is_in_library() && !launches))
@@ -45,12 +45,19 @@ void lb_follow_spin(const ucontext_t *context)
         count_pause(context);
         return;
     }
+    /* In a virtual machine, a thread's CPU time can grow while it stands at one instruction. */
+    if (lb_is_held_up(context))
+        return;
+    /* A loop that makes calls is lb_note_call's business, however alike its passes look. */
+    bool has_gone_on = lb_thread_now() != spin.resumed || lb_self.calls_at_instant != spin.calls;
     uint64_t state = lb_state_digest(context);
-    if (state != spin.state || lb_thread_now() != spin.resumed) {
-        spin.state = state;
+    if (has_gone_on || state != spin.state)
         spin.sightings = 0;
+    /* One loop can be seen in several states. Chance must not decide when a launch goes on. */
+    if (has_gone_on || (state != spin.state && !launches))
         spin.began = spin.resumed = lb_thread_now();
-    }
+    spin.state = state;
+    spin.calls = lb_self.calls_at_instant;
     if (!spin.sightings++)
         spin.cpu_time = lb_real_cpu_time();
     if (spin.sightings < SIGHTINGS || lb_real_cpu_time() - spin.cpu_time < STANDSTILL)
@@ -61,5 +68,6 @@ void lb_follow_spin(const ucontext_t *context)
     else
         lb_block(&(lb_blocking){.deadline = spin.resumed + sleep});
     spin.resumed = lb_thread_now();
+    spin.calls = lb_self.calls_at_instant;
     spin.sightings = 0;
 }

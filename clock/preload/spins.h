@@ -5,4 +5,4 @@
 #include <ucontext.h>
 
 /* Call at each checkpoint that interrupts the program's own code. */
-void lb_follow_spin(const ucontext_t *context);
+void lb_follow_spin(ucontext_t *context);

@@ -29,6 +29,21 @@ static void spin(void)
     is_set = 0;
 }
 
+/* Its registers are the same in every pass, but it waits for nothing. */
+static int64_t time_of_calls(void)
+{
+    static volatile int count;
+    int64_t total = 0;
+    for (int round = 0; round < 10; round++) {
+        sleep_for(MILLISECOND);
+        int64_t began = now();
+        for (count = 0; count < 15000; count++)
+            getppid();
+        total += now() - began;
+    }
+    return total;
+}
+
 int main(void)
 {
     signal(SIGALRM, on_alarm);
@@ -54,6 +69,7 @@ int main(void)
         sendto(fd, "", 1, 0, (const struct sockaddr *)&nobody, sizeof nobody);
     show("sends", now() - began);
 
+    show("calls", time_of_calls());
     show("sysconf", sysconf(_SC_NPROCESSORS_ONLN));
     show("get_nprocs", get_nprocs());
     return 0;

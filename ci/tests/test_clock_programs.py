@@ -54,6 +54,7 @@ def test_time_passes_for_a_thread_that_spins_for_free(lab):
     assert on_host(lab, "h0", built("spins.c")) == {
         "alarm": approx(MILLISECOND, abs=10), "thread": approx(MILLISECOND, rel=1 / 64),
         "sends": approx(50 * 2 * MICROSECOND, abs=2 * MICROSECOND),
+        "indirect-later": 0,
         "calls": 10,  # a nanosecond for each reading of the clock
         "sysconf": SLOTS, "get_nprocs": SLOTS}
 

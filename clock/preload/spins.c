@@ -1,5 +1,6 @@
 #include "clock/preload/spins.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "clock/preload/clocks.h"
@@ -10,6 +11,7 @@
 
 #define STANDSTILL (200 * LB_MICROSECOND) /* of real CPU time without a change of state */
 #define SIGHTINGS 3
+#define SAMPLES 8 /* of a spin's states */
 #define SLEEPS_A_WAIT 64
 /* A launch's time does not count, but each look costs real time. */
 #define LAUNCH_SLEEPS_A_WAIT 2
@@ -19,10 +21,18 @@
 #define PAUSE_SHARE 50
 
 static LB_THREAD_LOCAL struct {
-    uint64_t state;
-    unsigned sightings, calls;
-    lb_time cpu_time, began, resumed;
+    lb_time began, resumed;
+    unsigned calls;
+    uint64_t states[SAMPLES]; /* of the wait that began then */
 } spin;
+
+/* Since the thread last slept or went on. */
+static LB_THREAD_LOCAL struct look {
+    uint64_t state, samples[SAMPLES];
+    unsigned sightings, sample_count;
+    lb_time cpu_time;
+    bool is_same_wait;
+} look;
 
 /* A charged spin ends only at a checkpoint, and so reads too long. */
 static void count_pause(const ucontext_t *context)
@@ -34,6 +44,37 @@ static void count_pause(const ucontext_t *context)
         !atomic_exchange(&is_noted, true))
         lb_note_escape(lb_process.name, "spins on memory, which reads too long; have it wait with "
                                         "a lock, a condition or sched_yield");
+}
+
+static bool stands_still(uint64_t state)
+{
+    if (!look.sightings || state != look.state) {
+        look.state = state;
+        look.sightings = 0;
+        look.cpu_time = lb_real_cpu_time();
+    }
+    return ++look.sightings >= SIGHTINGS && lb_real_cpu_time() - look.cpu_time >= STANDSTILL;
+}
+
+/* The sleeps grow with the wait. A loop has several states, and a checkpoint finds one by chance,
+ * so a wait is a new one only if none of several samples was among those of the last. */
+static bool knows_which_wait(uint64_t state)
+{
+    for (size_t i = 0; i < SAMPLES; i++)
+        look.is_same_wait |= state == spin.states[i];
+    look.samples[look.sample_count++] = state;
+    if (look.is_same_wait || look.sample_count < SAMPLES)
+        return look.is_same_wait;
+    memcpy(spin.states, look.samples, sizeof spin.states);
+    spin.began = spin.resumed;
+    return true;
+}
+
+static void look_afresh(void)
+{
+    spin.resumed = lb_thread_now();
+    spin.calls = lb_self.calls_at_instant;
+    look = (struct look){0};
 }
 
 void lb_follow_spin(ucontext_t *context)
@@ -49,25 +90,21 @@ void lb_follow_spin(ucontext_t *context)
     if (lb_is_held_up(context))
         return;
     /* A loop that makes calls is lb_note_call's business, however alike its passes look. */
-    bool has_gone_on = lb_thread_now() != spin.resumed || lb_self.calls_at_instant != spin.calls;
+    if (lb_thread_now() != spin.resumed || lb_self.calls_at_instant != spin.calls) {
+        look_afresh();
+        spin.began = spin.resumed;
+        memset(spin.states, 0, sizeof spin.states);
+    }
     uint64_t state = lb_state_digest(context);
-    if (has_gone_on || state != spin.state)
-        spin.sightings = 0;
-    /* One loop can be seen in several states. Chance must not decide when a launch goes on. */
-    if (has_gone_on || (state != spin.state && !launches))
-        spin.began = spin.resumed = lb_thread_now();
-    spin.state = state;
-    spin.calls = lb_self.calls_at_instant;
-    if (!spin.sightings++)
-        spin.cpu_time = lb_real_cpu_time();
-    if (spin.sightings < SIGHTINGS || lb_real_cpu_time() - spin.cpu_time < STANDSTILL)
+    if (!look.sample_count && !stands_still(state))
         return;
-    lb_time sleep = MAX((spin.resumed - spin.began) / SLEEPS_A_WAIT, LB_MICROSECOND);
+    if (!launches && !knows_which_wait(state))
+        return;
+    lb_time waited = spin.resumed - spin.began;
+    lb_time sleep = MAX(waited / SLEEPS_A_WAIT, LB_MICROSECOND);
     if (launches)
-        lb_align_with_launch((spin.resumed - spin.began) / LAUNCH_SLEEPS_A_WAIT);
+        lb_align_with_launch(waited / LAUNCH_SLEEPS_A_WAIT);
     else
         lb_block(&(lb_blocking){.deadline = spin.resumed + sleep});
-    spin.resumed = lb_thread_now();
-    spin.calls = lb_self.calls_at_instant;
-    spin.sightings = 0;
+    look_afresh();
 }

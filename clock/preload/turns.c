@@ -13,8 +13,10 @@
 
 /* Real times. */
 #define LONG_RUN (100 * LB_MICROSECOND) /* is worth another processor */
-#define SPIN_SUSPECTED (20 * LB_MILLISECOND)
 #define ENDLESS_LOOP_SUSPECTED LB_SECOND
+
+/* Checkpoints in one turn. They take about 20 ms, and stop while the thread has no processor. */
+#define SPIN_SUSPECTED 48
 
 #define SHORT_TURNS 3 /* in a row, after which a thread goes back to the home processor */
 #define NOT_PINNED (-1)
@@ -36,7 +38,7 @@ static LB_THREAD_LOCAL struct {
 
 static LB_THREAD_LOCAL struct {
     int pinned_to;
-    unsigned short_turns;
+    unsigned short_turns, checkpoints;
     lb_real_time turn_real; /* when the turn began */
 } placement;
 
@@ -185,6 +187,7 @@ static unsigned await_turn(lb_outside outside)
     lb_self.has_turn = lb_self.may_read_late = true;
     lb_self.is_checkpoint_pending = false;
     placement.turn_real = lb_real_now();
+    placement.checkpoints = 0;
     lb_meter_forget();
     return slot->woken_by;
 }
@@ -305,8 +308,8 @@ void lb_checkpoint(void)
     if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
         borrow_a_nanosecond();
     bool has_other_threads = lb_process.program_threads > 1;
-    bool may_spin =
-        has_other_threads && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library();
+    bool may_spin = ++placement.checkpoints > SPIN_SUSPECTED && has_other_threads &&
+                    lb_process.speed == 0 && !lb_is_in_library();
     if (may_spin)
         lb_spend(1);
     /* Readings of the clock are work too. If the turn ended here for their sake, real time would

@@ -29,6 +29,23 @@ static void spin(void)
     is_set = 0;
 }
 
+/* One register holds the pointer and the value in turn, so the loop is seen in two states. */
+static int64_t time_of_indirect_spin(void)
+{
+    static volatile sig_atomic_t *volatile flag = &is_set;
+    pthread_t thread;
+    is_set = 0;
+    int64_t began = now();
+    REQUIRE(pthread_create(&thread, NULL, set_later, NULL) == 0);
+    __asm__ volatile("1: mov %0, %%rax; mov (%%rax), %%eax; test %%eax, %%eax; jz 1b"
+                     :
+                     : "m"(flag)
+                     : "rax", "cc", "memory");
+    int64_t took = now() - began;
+    pthread_join(thread, NULL);
+    return took;
+}
+
 /* Its registers are the same in every pass, but it waits for nothing. */
 static int64_t time_of_calls(void)
 {
@@ -56,8 +73,10 @@ int main(void)
     began = now();
     REQUIRE(pthread_create(&thread, NULL, set_later, NULL) == 0);
     spin();
-    show("thread", now() - began);
+    int64_t took = now() - began;
+    show("thread", took);
     pthread_join(thread, NULL);
+    show("indirect-later", time_of_indirect_spin() - took);
 
     /* What a polling loop has slept ahead must not pay for the work that follows it. */
     for (began = now(); now() < began + 10 * MILLISECOND;)

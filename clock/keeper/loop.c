@@ -1,11 +1,13 @@
 #include "clock/keeper/loop.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 
 #include "clock/keeper/speed_limit.h"
 #include "common/memory.h"
 
+#define MAX_POLLING (500 * LB_MICROSECOND) /* real */
 #define EVENTS_BETWEEN_LOOKS 65536 /* so that requests are answered however busy the links are */
 
 typedef struct {
@@ -43,6 +45,20 @@ static int sleep_until(loop *self, lb_real_time real)
         lb_threads_call(self->threads) ? 0 : await_descriptors(self, lb_real_poll_timeout(real));
     self->keeper->page->sleep = 0;
     return count;
+}
+
+/* Waking an idle processor can take longer than the other machine needs to answer. So this polls
+ * for a while, unless a thread could use the processor. Slurm's nodes may share theirs. */
+static int await_other_machine(loop *self)
+{
+    lb_real_time began = lb_real_now();
+    while (!lb_task_scheduler_running(self->scheduler) && lb_real_since(began) < MAX_POLLING) {
+        int count = await_descriptors(self, 0);
+        if (count || lb_threads_call(self->threads))
+            return count;
+        sched_yield();
+    }
+    return sleep_until(self, LB_REAL_NEVER);
 }
 
 /* Whatever ends the wait from outside happens at the time that an idle clock has reached. */
@@ -119,7 +135,7 @@ void lb_keeper_run(lb_keeper *keeper, lb_threads *threads, const lb_workers *wor
         if (!settles(&self))
             continue;
         if (!lb_workers_have_settled(workers))
-            serve_descriptors(&self, sleep_until(&self, LB_REAL_NEVER));
+            serve_descriptors(&self, await_other_machine(&self));
         else if (!lb_real_is_set(held_until = lb_threads_held_until(threads)))
             advance(&self);
         else if (!lb_task_scheduler_serve_head(self.scheduler, keeper->now))
@@ -137,7 +153,7 @@ void lb_keeper_follow(lb_keeper *keeper, lb_threads *threads, lb_lead *lead)
             begin_round(&self);
         } else {
             lb_lead_settle(lead, threads);
-            serve_descriptors(&self, sleep_until(&self, LB_REAL_NEVER));
+            serve_descriptors(&self, await_other_machine(&self));
         }
     }
 }

@@ -16,14 +16,14 @@ typedef struct lb_scheduling_domain {
     TAILQ_HEAD(, lb_task) tasks;
     lb_task *turn;
     lb_time updated_at; /* the time for which the threads' remaining work is right */
-    unsigned working, stalls;
+    unsigned working, running, stalls;
 } lb_scheduling_domain;
 
 struct lb_task_scheduler {
     lb_event_queue *event_queue;
     lb_task_scheduler_io io;
     uint32_t hosts, cores;
-    unsigned turns, stalls;
+    unsigned turns, running, stalls;
     uint64_t waits_begun;
     lb_scheduling_domain domains[];
 };
@@ -92,16 +92,19 @@ static void review(lb_scheduling_domain *domain, lb_time now)
     lb_time due = LB_NEVER;
     int64_t min_work = INT64_MAX;
     scheduler->stalls -= domain->stalls;
-    domain->working = domain->stalls = 0;
+    scheduler->running -= domain->running;
+    domain->working = domain->running = domain->stalls = 0;
     const lb_task *task = NULL;
     TAILQ_FOREACH (task, &domain->tasks, next) {
         domain->stalls += lb_task_stalls(task);
+        domain->running += task->state == LB_TASK_RUNNING && !task->is_stopped;
         domain->working += works(task);
         min_work = works(task) ? MIN(min_work, task->remaining) : min_work;
         lb_time own = domain->turn ? LB_NEVER : due_time(task);
         due = MIN(due, own);
     }
     scheduler->stalls += domain->stalls;
+    scheduler->running += domain->running;
     if (domain->working)
         due = MIN(due, now + howmany(min_work, work_rate_of(domain)));
     lb_event_queue_set(scheduler->event_queue, &domain->event, MAX(due, now));
@@ -280,6 +283,11 @@ unsigned lb_task_scheduler_turns(const lb_task_scheduler *scheduler)
 unsigned lb_task_scheduler_stalls(const lb_task_scheduler *scheduler)
 {
     return scheduler->stalls;
+}
+
+unsigned lb_task_scheduler_running(const lb_task_scheduler *scheduler)
+{
+    return scheduler->running;
 }
 
 bool lb_task_scheduler_serve_head(lb_task_scheduler *scheduler, lb_time now)

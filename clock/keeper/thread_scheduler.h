@@ -89,6 +89,9 @@ void lb_task_futex_changed(lb_task *task, lb_time now);
 unsigned lb_task_scheduler_turns(const lb_task_scheduler *scheduler);
 unsigned lb_task_scheduler_stalls(const lb_task_scheduler *scheduler);
 
+/* How many threads are using a real processor, in a turn or ahead of the clock. */
+unsigned lb_task_scheduler_running(const lb_task_scheduler *scheduler);
+
 static inline bool lb_task_stalls(const lb_task *task)
 {
     return task->state == LB_TASK_RUNNING && !task->is_stopped && task->remaining == 0;

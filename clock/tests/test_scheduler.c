@@ -106,6 +106,22 @@ static void a_host_has_one_turn_at_a_time_in_the_order_of_joining(void **state)
     finish();
 }
 
+static void a_thread_runs_in_its_turn_and_while_it_computes_ahead(void **state)
+{
+    (void)state;
+    start(1, "01");
+    asks_after(A, 100);
+    assert_int_equal(lb_task_scheduler_running(scheduler), 0);
+    lb_task_work(&tasks[B], 500, now);
+    assert_int_equal(lb_task_scheduler_running(scheduler), 1);
+    expect_round("A@100");
+    assert_int_equal(lb_task_scheduler_running(scheduler), 2);
+    lb_task_set_stopped(&tasks[B], true, now);
+    leaves(A);
+    assert_int_equal(lb_task_scheduler_running(scheduler), 0);
+    finish();
+}
+
 static void hosts_take_their_turns_together_and_the_head_node_goes_last(void **state)
 {
     (void)state;
@@ -288,6 +304,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_host_has_one_turn_at_a_time_in_the_order_of_joining),
+        cmocka_unit_test(a_thread_runs_in_its_turn_and_while_it_computes_ahead),
         cmocka_unit_test(hosts_take_their_turns_together_and_the_head_node_goes_last),
         cmocka_unit_test(the_clock_never_passes_the_reported_work_of_a_running_thread),
         cmocka_unit_test(threads_share_their_hosts_cores_evenly),

@@ -55,6 +55,7 @@ def test_time_passes_for_a_thread_that_spins_for_free(lab):
         "alarm": approx(MILLISECOND, abs=10), "thread": approx(MILLISECOND, rel=1 / 64),
         "sends": approx(50 * 2 * MICROSECOND, abs=2 * MICROSECOND),
         "indirect-later": 0,
+        **dict.fromkeys(["getppid", "kill"], approx(11 * MICROSECOND, abs=10)),
         "calls": 10,  # a nanosecond for each reading of the clock
         "sysconf": SLOTS, "get_nprocs": SLOTS}
 

@@ -48,7 +48,7 @@ static int sleep_until(loop *self, lb_real_time real)
 }
 
 /* Waking an idle processor can take longer than the other machine needs to answer. So this polls
- * for a while, unless a thread could use the processor. Slurm's nodes may share theirs. */
+ * for a while, unless a thread could use the processor. It yields, as nodes may share a core. */
 static int await_other_machine(loop *self)
 {
     lb_real_time began = lb_real_now();

@@ -16,6 +16,7 @@
 #include "clock/preload/processes.h"
 #include "clock/preload/signals.h"
 #include "clock/preload/sockets.h"
+#include "clock/preload/spins.h"
 #include "clock/preload/timers.h"
 #include "clock/preload/transfers.h"
 #include "clock/preload/waits.h"

@@ -6,6 +6,7 @@
 #include "clock/preload/polls.h"
 #include "clock/preload/signals.h"
 #include "clock/preload/sockets.h"
+#include "clock/preload/spins.h"
 #include "clock/preload/spool.h"
 #include "clock/preload/waits.h"
 

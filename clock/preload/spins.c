@@ -11,10 +11,16 @@
 
 #define STANDSTILL (200 * LB_MICROSECOND) /* of real CPU time without a change of state */
 #define SIGHTINGS 3
-#define SAMPLES 8 /* of a spin's states */
+#define SAMPLES 12 /* of a spin's states */
+#define RETURNS 2  /* to one of those, since a thread that leaves the loop may be seen in it once  \
+                    */
 #define SLEEPS_A_WAIT 64
 /* A launch's time does not count, but each look costs real time. */
 #define LAUNCH_SLEEPS_A_WAIT 2
+
+/* A loop that makes this many calls at one instant waits for something, so they take time. */
+#define MAX_CALLS_AT_INSTANT 20000
+#define CALL_TIME ((lb_time)100)
 
 /* The verdict names a process that is seen to spin so often, and at one in so many checkpoints. */
 #define MIN_PAUSES 10
@@ -26,12 +32,11 @@ static LB_THREAD_LOCAL struct {
     uint64_t states[SAMPLES]; /* of the wait that began then */
 } spin;
 
-/* Since the thread last slept or went on. */
+/* What the checkpoints have seen since the thread's last sleep or call. */
 static LB_THREAD_LOCAL struct look {
     uint64_t state, samples[SAMPLES];
-    unsigned sightings, sample_count;
+    unsigned sightings, sample_count, returns;
     lb_time cpu_time;
-    bool is_same_wait;
 } look;
 
 /* A charged spin ends only at a checkpoint, and so reads too long. */
@@ -56,18 +61,31 @@ static bool stands_still(uint64_t state)
     return ++look.sightings >= SIGHTINGS && lb_real_cpu_time() - look.cpu_time >= STANDSTILL;
 }
 
-/* The sleeps grow with the wait. A loop has several states, and a checkpoint finds one by chance,
- * so a wait is a new one only if none of several samples was among those of the last. */
-static bool knows_which_wait(uint64_t state)
+static bool is_of_last_wait(uint64_t state)
 {
     for (size_t i = 0; i < SAMPLES; i++)
-        look.is_same_wait |= state == spin.states[i];
-    look.samples[look.sample_count++] = state;
-    if (look.is_same_wait || look.sample_count < SAMPLES)
-        return look.is_same_wait;
-    memcpy(spin.states, look.samples, sizeof spin.states);
-    spin.began = spin.resumed;
-    return true;
+        if (state == spin.states[i])
+            return true;
+    return false;
+}
+
+/* The sleeps grow with the wait. A loop has several states, and a checkpoint finds one by chance,
+ * so a wait is a new one only if none of many samples was among those of the last. */
+static bool is_waiting(uint64_t state)
+{
+    look.returns += is_of_last_wait(state);
+    if (look.sample_count || stands_still(state))
+        look.samples[look.sample_count++] = state;
+    if (look.sample_count == SAMPLES && !look.returns) {
+        memcpy(spin.states, look.samples, sizeof spin.states);
+        spin.began = spin.resumed;
+    }
+    return look.sample_count == SAMPLES || look.returns == RETURNS;
+}
+
+static lb_time pause_after(lb_time waited)
+{
+    return MAX(waited / SLEEPS_A_WAIT, LB_MICROSECOND);
 }
 
 static void look_afresh(void)
@@ -96,15 +114,34 @@ void lb_follow_spin(ucontext_t *context)
         memset(spin.states, 0, sizeof spin.states);
     }
     uint64_t state = lb_state_digest(context);
-    if (!look.sample_count && !stands_still(state))
+    if (!(launches ? stands_still(state) : is_waiting(state)))
         return;
-    if (!launches && !knows_which_wait(state))
-        return;
+    look_afresh(); /* A signal's handler may run during the sleep, and meet a checkpoint. */
     lb_time waited = spin.resumed - spin.began;
-    lb_time sleep = MAX(waited / SLEEPS_A_WAIT, LB_MICROSECOND);
     if (launches)
         lb_align_with_launch(waited / LAUNCH_SLEEPS_A_WAIT);
     else
-        lb_block(&(lb_blocking){.deadline = spin.resumed + sleep});
+        lb_block(&(lb_blocking){.deadline = spin.resumed + pause_after(waited)});
     look_afresh();
+}
+
+/* A long loop that waits for nothing pays too, but never more than CALL_TIME a call. */
+static void let_others_run(void)
+{
+    static LB_THREAD_LOCAL lb_time began, resumed;
+    if (lb_thread_now() != resumed)
+        began = lb_thread_now();
+    lb_spend(MIN(pause_after(lb_thread_now() - began), MAX_CALLS_AT_INSTANT * CALL_TIME));
+    lb_take_turn();
+    resumed = lb_thread_now();
+}
+
+void lb_note_call(void)
+{
+    if (++lb_self.calls_at_instant <= MAX_CALLS_AT_INSTANT || lb_process.role == LB_ROLE_LAUNCHER)
+        return;
+    if (lb_process.role == LB_ROLE_PROGRAM && lb_process.speed == 0 && !lb_process.is_launching)
+        let_others_run();
+    else
+        lb_spend(CALL_TIME);
 }

@@ -15,16 +15,13 @@
 #define LONG_RUN (100 * LB_MICROSECOND) /* is worth another processor */
 #define ENDLESS_LOOP_SUSPECTED LB_SECOND
 
-/* Checkpoints in one turn. They take about 20 ms, and stop while the thread has no processor. */
+/* Checkpoints with no turn or call. They take about 20 ms, and stop while the thread has no
+ * processor. */
 #define SPIN_SUSPECTED 48
 
 #define SHORT_TURNS 3 /* in a row, after which a thread goes back to the home processor */
 #define NOT_PINNED (-1)
 #define UNKNOWN_PIN (-2) /* as inherited from the thread's maker */
-
-/* A loop that makes this many calls at one instant waits for something, so they take time. */
-#define MAX_CALLS_AT_INSTANT 20000
-#define CALL_TIME 100
 
 #define MAX_WAKES 8
 #define SPIN_STEP (10 * LB_MICROSECOND) /* emulated */
@@ -38,7 +35,7 @@ static LB_THREAD_LOCAL struct {
 
 static LB_THREAD_LOCAL struct {
     int pinned_to;
-    unsigned short_turns, checkpoints;
+    unsigned short_turns, checkpoints, calls;
     lb_real_time turn_real; /* when the turn began */
 } placement;
 
@@ -263,12 +260,6 @@ void lb_take_turn_to_read(void)
         lb_take_turn();
 }
 
-void lb_note_call(void)
-{
-    if (++lb_self.calls_at_instant > MAX_CALLS_AT_INSTANT && lb_process.role != LB_ROLE_LAUNCHER)
-        lb_spend(CALL_TIME);
-}
-
 /* Spinning inside a library is free, so the clock would stand still for ever while the thread that
  * holds the lock waits for its turn. */
 static bool gives_way(lb_time ran)
@@ -308,6 +299,9 @@ void lb_checkpoint(void)
     if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
         borrow_a_nanosecond();
     bool has_other_threads = lb_process.program_threads > 1;
+    if (placement.calls != lb_self.calls_at_instant)
+        placement.checkpoints = 0;
+    placement.calls = lb_self.calls_at_instant;
     bool may_spin = ++placement.checkpoints > SPIN_SUSPECTED && has_other_threads &&
                     lb_process.speed == 0 && !lb_is_in_library();
     if (may_spin)

@@ -25,9 +25,6 @@ void lb_take_turn(void);
 void lb_take_turn_to_read(void);
 bool lb_may_read(void); /* without a new turn */
 
-/* For a polling loop that makes no progress with the clock standing still. */
-void lb_note_call(void);
-
 /* What a wait looks at by real time, since something outside the clock may end it. */
 typedef struct {
     lb_time pause;                 /* between looks; 0 for none */

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -61,6 +62,28 @@ static int64_t time_of_calls(void)
     return total;
 }
 
+static void *set_soon(void *unused)
+{
+    sleep_for(10 * MICROSECOND);
+    is_set = 1;
+    return unused;
+}
+
+/* No other thread can see getppid, while kill needs a turn. */
+static int64_t time_of_spin_with(long call)
+{
+    pthread_t thread;
+    pid_t self = getpid();
+    is_set = 0;
+    int64_t began = now();
+    REQUIRE(pthread_create(&thread, NULL, set_soon, NULL) == 0);
+    while (!is_set)
+        syscall(call, self, 0);
+    int64_t took = now() - began;
+    pthread_join(thread, NULL);
+    return took;
+}
+
 int main(void)
 {
     signal(SIGALRM, on_alarm);
@@ -88,6 +111,8 @@ int main(void)
         sendto(fd, "", 1, 0, (const struct sockaddr *)&nobody, sizeof nobody);
     show("sends", now() - began);
 
+    show("getppid", time_of_spin_with(SYS_getppid));
+    show("kill", time_of_spin_with(SYS_kill));
     show("calls", time_of_calls());
     show("sysconf", sysconf(_SC_NPROCESSORS_ONLN));
     show("get_nprocs", get_nprocs());

@@ -12,8 +12,8 @@
 #define STANDSTILL (200 * LB_MICROSECOND) /* of real CPU time without a change of state */
 #define SIGHTINGS 3
 #define SAMPLES 12 /* of a spin's states */
-#define RETURNS 2  /* to one of those, since a thread that leaves the loop may be seen in it once  \
-                    */
+/* Sightings of those that show a wait to go on. A thread that leaves the loop may give one. */
+#define RETURNS 2
 #define SLEEPS_A_WAIT 64
 /* A launch's time does not count, but each look costs real time. */
 #define LAUNCH_SLEEPS_A_WAIT 2

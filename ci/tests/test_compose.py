@@ -129,7 +129,11 @@ def project(compose_command, tmp_path):
     os.chown(work, *OWNER)
     project = Project(compose_command, work)
     yield project
-    project.compose("--profile", "dashboard", "down", "--rmi", "local", "--volumes")
+    project.compose("--profile", "dashboard", "down", "--volumes")
+    # Compose's --rmi removes the images at once, which then race to prune the layers they share.
+    for name in output_of("docker", "image", "ls", "--format", "{{.Repository}}",
+                          f"{project.name}*").split():
+        output_of("docker", "image", "rm", name)
 
 
 def test_jobs_run_for_the_owner_of_the_folder(project):

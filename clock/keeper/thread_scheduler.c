@@ -97,7 +97,7 @@ static void review(lb_scheduling_domain *domain, lb_time now)
     const lb_task *task = NULL;
     TAILQ_FOREACH (task, &domain->tasks, next) {
         domain->stalls += lb_task_stalls(task);
-        domain->running += task->state == LB_TASK_RUNNING && !task->is_stopped;
+        domain->running += lb_task_runs(task);
         domain->working += works(task);
         min_work = works(task) ? MIN(min_work, task->remaining) : min_work;
         lb_time own = domain->turn ? LB_NEVER : due_time(task);

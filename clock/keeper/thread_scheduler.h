@@ -92,9 +92,14 @@ unsigned lb_task_scheduler_stalls(const lb_task_scheduler *scheduler);
 /* How many threads are using a real processor, in a turn or ahead of the clock. */
 unsigned lb_task_scheduler_running(const lb_task_scheduler *scheduler);
 
+static inline bool lb_task_runs(const lb_task *task)
+{
+    return task->state == LB_TASK_RUNNING && !task->is_stopped;
+}
+
 static inline bool lb_task_stalls(const lb_task *task)
 {
-    return task->state == LB_TASK_RUNNING && !task->is_stopped && task->remaining == 0;
+    return lb_task_runs(task) && task->remaining == 0;
 }
 
 /* Whether work that it begins now would go at full speed. */

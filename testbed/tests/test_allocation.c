@@ -10,7 +10,7 @@
 
 static lb_path folder;
 
-static void enter(const char *scontrol)
+static lb_slurm_allocation enter(const char *scontrol)
 {
     lb_path path = lb_path_of("%s/scontrol", folder.text);
     lb_error error = {0};
@@ -21,6 +21,7 @@ static void enter(const char *scontrol)
     lb_slurm_allocation allocation;
     if (!lb_slurm_allocation_enter(&allocation, &error))
         fail_msg("%s", error.text);
+    return allocation;
 }
 
 static void only_slurms_own_commands_still_find_its_configuration(void **state)
@@ -40,10 +41,11 @@ static void only_slurms_own_commands_still_find_its_configuration(void **state)
 static void the_last_task_of_an_array_keeps_to_its_own_processors(void **state)
 {
     (void)state;
-    enter("#!/bin/sh\necho 'JobId=13 ArrayJobId=12 ArrayTaskId=0\n"
-          "     Nodes=n1 CPU_IDs=99999 Mem=0\n\n"
-          "JobId=12 ArrayJobId=12 ArrayTaskId=1\n"
-          "     Nodes=n1 CPU_IDs=0 Mem=0'\n");
+    lb_slurm_allocation allocation = enter("#!/bin/sh\necho 'JobId=13 ArrayJobId=12 ArrayTaskId=0\n"
+                                           "     Nodes=n1 CPU_IDs=99999 Mem=0\n\n"
+                                           "JobId=12 ArrayJobId=12 ArrayTaskId=1\n"
+                                           "     Nodes=n1 CPU_IDs=0 Mem=0'\n");
+    assert_int_equal(allocation.cores, 1);
 }
 
 static int set_up(void **state)
